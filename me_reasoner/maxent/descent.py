@@ -38,7 +38,7 @@ def newton(dual: Dual, point: Point, goal: float, steps: int, progress: Progress
             damping = max(damping * (4 if found else 30), 1e-3)
             radius = max(1.0, min(length, radius) / 2)
         else:
-            damping, radius = max(damping / 10, 1e-9), max(radius, 4 * min(length, radius))
+            damping, radius = max(damping / 10, min(1e-9, point.noise)), max(radius, 4 * min(length, radius))
         trial = found or point
         advanced = trial.error < 0.9 * best.error or point.log_z - trial.log_z > 1000 * point.noise
         idle = 0 if advanced else idle + 1
