@@ -62,6 +62,7 @@ class Theory(NamedTuple):
     tables: tuple[Table, ...] = ()
     facts: Mapping[Atom, int] = MappingProxyType({})
     closed: frozenset[str] = frozenset()
+    gauges: int = 0  # so many of the last features are only counted: their weights stay 0, in every direction
 
     @property
     def signed(self) -> bool:

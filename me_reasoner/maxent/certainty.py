@@ -18,12 +18,16 @@ def is_settled(dual: Dual, point: Point, looseness: float = 1e-8) -> bool:
     """
     if point.error > ACCEPTED or not dual.size:
         return point.error <= ACCEPTED
-    assert point.jacobian is not None
-    needed = max(point.error, point.noise / 10) / looseness
-    if _exceeds(dual, point.jacobian, needed):
+    if is_pinned(dual, point, looseness):
         return True
-    spare = redundant(dual, point.stated.astype(float))
-    return bool(spare.any()) and _exceeds(dual, point.jacobian + np.diag(dual.numbers(spare)), needed)
+    spare = np.diag(dual.numbers(redundant(dual, point.stated.astype(float))))
+    return bool(spare.any()) and is_pinned(dual, point._replace(jacobian=point.jacobian + spare), looseness)
+
+
+def is_pinned(dual: Dual, point: Point, looseness: float) -> bool:
+    """As `is_settled`, where no constraint is redundant."""
+    assert point.jacobian is not None
+    return point.error <= ACCEPTED and _exceeds(dual, point.jacobian, max(point.error, point.noise / 10) / looseness)
 
 
 def redundant(dual: Dual, stated: Array) -> Array:

@@ -4,10 +4,12 @@ Among n individuals the solution is often a mixture that tips over when a multip
 finds so narrow a valley only from nearby. The multipliers are smooth in 1/n, so they can be extrapolated.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import compress
-from math import inf
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,88 +21,117 @@ from me_reasoner.maxent.descent import Progress, newton, newton_step
 from me_reasoner.maxent.path import Path
 from me_reasoner.maxent.residual import STEERING, Dual, Point, RefutedError, precision_for
 
+if TYPE_CHECKING:
+    from me_reasoner.maxent.rebasing import Rebaser
+
 _MAX_EVALUATIONS = 2000
 # On a longer path, the stages' own errors spoil predictions. They are then solved exactly, and each trend is tried.
 _HASTY_EVALUATIONS = 150
 
 
-def by_stages(
-    whole: Dual, constraints: Sequence[Constraint], base: Array | None, goal: float, patient: bool, progress: Progress
-) -> Point | None:
-    """Unless `patient`, gives None if the first small universe has no regular solution, as with implied zeros."""
-    largest = whole.plan.largest
+class Stages:
+    def __init__(
+        self, whole: Dual, constraints: Sequence[Constraint], base: Array | None, goal: float, progress: Progress
+    ) -> None:
+        self._whole, self._constraints, self._base = whole, constraints, base
+        self._goal, self._progress = goal, progress
+        self._first: tuple[int, Array] | None = None
 
-    def dual_for(size: int, accuracy: float, scale: float) -> Dual:
-        progress(f"solving for {size:,} individuals")
-        smaller = whole.plan.shrunk(size, accuracy) or whole.plan.roughened(accuracy)
-        return Dual(smaller, constraints, base, precision_for(smaller, 1e-4 / scale), hasty=True) if smaller else whole
+    def solve(self, patient: bool) -> Point | None:
+        """Unless `patient`, gives None if the first small universe has no regular solution, as with implied zeros."""
+        whole, constraints = self._whole, self._constraints
+        size, zeros = SMALL_SIZE, np.zeros(whole.size)
+        while (found := self._afresh(self._dual(size, 0.0, size), patient)) is None:
+            size *= 4
+            if not patient or size >= whole.plan.largest:
+                return self._search(whole, zeros, 300) if patient else None
+        self._first = size, found
+        # Along a redundancy the multipliers drift freely, which would spoil their trend.
+        stated = np.array([float(constraint.low) for constraint in constraints])
+        exact = all(constraint.low == constraint.high for constraint in constraints)
+        if exact and 0 < (needed := redundant(whole, stated) == 0).sum() < whole.size:
+            fewer = list(compress(constraints, needed))
+            reduced = Dual(whole.plan, fewer, self._base, whole.precision, hasty=True)
+            point = Stages(reduced, fewer, self._base, self._goal, self._progress).solve(patient)
+            if point is None:
+                return None
+            start = whole.numbers(zeros)
+            start[needed] = point.multipliers
+            return self._search(whole, start, 60)
+        return self._search(whole, self._follow(Path(whole.plan.block_sizes, size, found), None), 60)
 
-    def search(dual: Dual, start: Array, steps: int) -> Point:
-        aim = goal if dual is whole else max(1e-10, dual.plan.floor)
-        return newton(dual, dual.at(start, jacobian=True), aim, steps, lambda _: None)
+    def rebased(self, rebaser: Rebaser) -> Array | None:
+        """The path once more, where a multiplier that was nearly free may have drifted, and misled the predictions."""
+        return self._first and self._follow(Path(self._whole.plan.block_sizes, *self._first), rebaser)
 
-    def solve(dual: Dual, start: Array, searching: bool, tolerance: float = 0.0, first: bool = False) -> Array | None:
-        try:
-            if not first and ((found := _corrected(dual, start, tolerance)) is not None or not searching):
-                return found
-            point = search(dual, start, 150 if first else 100)
-        except RefutedError as refutation:  # a small universe may have no model although the large one has
-            if dual is whole:
-                raise
-            if not whole.plan.cancels:
-                _refute(whole, constraints, dual, refutation.multipliers)
-            return None
-        close = point.error < 1e-7 + 3 * point.noise
-        return point.multipliers if close and (patient or not first or is_settled(dual, point)) else None
-
-    def follow(path: Path, hasty: float) -> tuple[Array | None, bool]:
-        """The multipliers at the largest size, if the path gets there, and whether its last stage was an exact one."""
-        effort = 0
-        while effort < _MAX_EVALUATIONS:
+    def _follow(self, path: Path, rebaser: Rebaser | None) -> Array:
+        """The multipliers at the largest size, or their prediction if the path does not get there."""
+        effort, largest = 0, self._whole.plan.largest
+        while effort < (_MAX_EVALUATIONS if rebaser else int(__import__("os").environ.get("ME", 600))):
             size = path.next_size
-            if careful := effort > hasty:
-                dual = dual_for(size, 0.0, 1e12)
+            self._progress(f"solving for {size:,} individuals")
+            if careful := bool(rebaser) or effort > _HASTY_EVALUATIONS:
+                dual = rebaser.dual(size, *path.last) if rebaser else self._dual(size, 0.0, 1e12)
                 start, searching = _closest(dual, path.predictions(size)), path.stalls
             else:
-                dual = dual_for(size, STEERING / size, max(size, float(np.abs(path.last.multipliers).max())))
+                dual = self._dual(size, STEERING / size, max(size, float(np.abs(path.last.multipliers).max())))
                 start, searching = path.predicted(size), path.creeps
             before = dual.evaluations
             # An error is magnified about n times at the next size.
-            found = solve(dual, start, searching, tolerance=1e-13 if careful else 1e-3 / size)
+            found = self._stage(dual, start, searching, tolerance=1e-13 if careful else 1e-3 / size)
             effort += dual.evaluations - before
             if found is not None and size == largest:
-                return found, careful
+                return found
             if found is not None:
                 path.advance(found, dual.evaluations - before)
             elif not path.shorten():
                 break
-        return None, careful
+        return path.predicted(largest)
 
-    size, zeros = SMALL_SIZE, np.zeros(whole.size)
-    while (found := solve(dual_for(size, 0.0, size), zeros, searching=True, first=True)) is None:
-        size *= 4
-        if not patient or size >= largest:
-            return search(whole, zeros, 300) if patient else None
-    # Along a redundancy the multipliers drift freely, which would spoil their trend.
-    stated = np.array([float(constraint.low) for constraint in constraints])
-    if all(c.low == c.high for c in constraints) and 0 < (needed := redundant(whole, stated) == 0).sum() < whole.size:
-        fewer = list(compress(constraints, needed))
-        reduced = Dual(whole.plan, fewer, base, whole.precision, hasty=True)
-        point = by_stages(reduced, fewer, base, goal, patient, progress)
-        if point is None:
+    def _dual(self, size: int, accuracy: float, scale: float) -> Dual:
+        plan = self._whole.plan.shrunk(size, accuracy) or self._whole.plan.roughened(accuracy)
+        if plan is None:
+            return self._whole
+        return Dual(plan, self._constraints, self._base, precision_for(plan, 1e-4 / scale), hasty=True)
+
+    def _search(self, dual: Dual, start: Array, steps: int) -> Point:
+        aim = self._goal if dual is self._whole else max(1e-10, dual.plan.floor)
+        return newton(dual, dual.at(start, jacobian=True), aim, steps, lambda _: None)
+
+    def _afresh(self, dual: Dual, patient: bool) -> Array | None:
+        try:
+            point = self._search(dual, np.zeros(dual.size), 150)
+        except RefutedError as refutation:
+            self._refute(dual, refutation)
             return None
-        start = whole.numbers(zeros)
-        start[needed] = point.multipliers
-        return search(whole, start, 60)
-    # Where a multiplier is nearly free, exact stages only chase it, so the path is taken once more without them.
-    for hasty in _HASTY_EVALUATIONS, inf:
-        path = Path(whole.plan.block_sizes, size, found)
-        arrival, careful = follow(path, hasty)
-        if arrival is not None:
-            return search(whole, arrival, 60)
-        if not careful:
-            break
-    return search(whole, path.predicted(largest), 300)
+        return point.multipliers if _is_close(point) and (patient or is_settled(dual, point)) else None
+
+    def _stage(self, dual: Dual, start: Array, searching: bool, tolerance: float) -> Array | None:
+        try:
+            if (found := _corrected(dual, start, tolerance)) is not None or not searching:
+                return found
+            point = self._search(dual, start, 100)
+        except RefutedError as refutation:
+            self._refute(dual, refutation)
+            return None
+        return point.multipliers if _is_close(point) else None
+
+    def _refute(self, small: Dual, refutation: RefutedError) -> None:
+        """A small universe may have no model although the large one has. Its refutation is tried on the large one,
+        with each constraint weighing as much as it did there."""
+        plan = self._whole.plan
+        if small is self._whole:
+            raise refutation
+        if plan.cancels:
+            return
+        dual = Dual(plan, self._constraints, None, precision_for(plan, 0))
+        with np.errstate(invalid="ignore"), suppress(TooLargeError):
+            scale = np.exp(np.nan_to_num(small.premise_counts() - dual.premise_counts()).clip(-100, 100))
+            dual.at(refutation.multipliers.astype(float) * scale * (1e3 * plan.rounding / small.plan.rounding))
+
+
+def _is_close(point: Point) -> bool:
+    return point.error < 1e-7 + 3 * point.noise
 
 
 def _closest(dual: Dual, candidates: list[Array]) -> Array:
@@ -124,11 +155,3 @@ def _corrected(dual: Dual, multipliers: Array, tolerance: float) -> Array | None
         if length > 50 + np.abs(point.multipliers).max():
             break
     return None
-
-
-def _refute(whole: Dual, constraints: Sequence[Constraint], small: Dual, multipliers: Array) -> None:
-    """Try a small universe's refutation on the large one, with each constraint weighing as much as it did there."""
-    dual = Dual(whole.plan, constraints, None, precision_for(whole.plan, 0))
-    with np.errstate(invalid="ignore"), suppress(TooLargeError):
-        scale = np.exp(np.nan_to_num(small.premise_counts() - dual.premise_counts()).clip(-100, 100))
-        dual.at(multipliers.astype(float) * scale * (1e3 * whole.plan.rounding / small.plan.rounding))

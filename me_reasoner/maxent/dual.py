@@ -1,6 +1,7 @@
 """The dual solver: multipliers that meet each constraint to 1e-9, and are themselves pinned down by doing so."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from me_reasoner.constraints.system import Constraint
 from me_reasoner.engines.plan import Array, Plan
 from me_reasoner.errors import TooLargeError, UnconvergedError
 from me_reasoner.maxent.certainty import ACCEPTED, SMALL_SIZE, is_settled
-from me_reasoner.maxent.continuation import by_stages
+from me_reasoner.maxent.continuation import Stages
 from me_reasoner.maxent.descent import Progress, anderson, newton
 from me_reasoner.maxent.residual import Dual, Point, precision_for
 
@@ -60,11 +61,25 @@ def fit(
     if start is not None or not large:
         point = dual.at(np.zeros(dual.size) if start is None else start, jacobian=True)
         point = newton(dual, point, goal, 12 if large else steps, report)
+    stages = Stages(dual, constraints, base, goal, report)
     if large and (start is None or point.error > ACCEPTED):
-        staged = by_stages(dual, constraints, base, goal, patient, report)
+        staged = stages.solve(patient)
         if staged is None:
             raise _unconverged(patient)
         point, patient = staged, True
+    if patient and dual.size <= _FEW:
+        if is_settled(dual, point):
+            return point
+        from me_reasoner.maxent.gauges import gauged
+        from me_reasoner.maxent.rebasing import Rebaser
+
+        if finer := gauged(plan):
+            rebaser = Rebaser(plan, finer, constraints, base)
+            with suppress(UnconvergedError):
+                if point.error < 1e-3 and (found := rebaser.settled(point.multipliers, goal, report)):
+                    return found
+                if (arrival := stages.rebased(rebaser)) is not None and (found := rebaser.settled(arrival, goal, report)):
+                    return found
     for precision, accuracy in _SHARPER if patient and dual.size <= 5 * _FEW else ():
         if is_settled(dual, point):
             return point

@@ -87,17 +87,23 @@ class Dual:
         result = multipliers + self.numbers(step)
         return np.where(self._wide & (result * multipliers < 0), 0, result)
 
+    def weights(self, multipliers: Array) -> Array:
+        weights, stated = self._base.copy(), self._stated(multipliers > 0)
+        weights[self._verified] += multipliers * (1 - stated)
+        weights[self._falsified] -= multipliers * stated
+        return weights
+
+    def noise(self, weights: Array) -> float:
+        return max(self.plan.error(weights) * 2.0 ** (DOUBLE - self.precision), self.plan.floor)
+
     def at(self, multipliers: Array, jacobian: bool = False) -> Point:
         self.evaluations += 1
         multipliers = self.numbers(multipliers)
         stated = self._stated(multipliers > 0)
-        weights = self._base.copy()
-        weights[self._verified] += multipliers * (1 - stated)
-        weights[self._falsified] -= multipliers * stated
+        weights = self.weights(multipliers)
         undecided = (self._wide & (multipliers == 0)).any()
         moments = self._moments(weights, stated if jacobian and not undecided else None)
-        noise = self.plan.rounding * 2.0 ** (DOUBLE - self.precision) * max(1.0, float(np.abs(weights).max(initial=0)))
-        noise = max(noise, self.plan.floor)
+        noise = self.noise(weights)
         if moments.log_z < -1e-9 - 1000 * noise and not self._revising:
             raise RefutedError(multipliers)
 

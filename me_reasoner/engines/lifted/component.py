@@ -69,8 +69,8 @@ def with_placeholder(atom: Atom, placeholder: Variable) -> Atom:
     return Atom(atom.predicate, tuple(placeholder if isinstance(term, Variable) else term for term in atom.terms))
 
 
-def components(shattering: Shattering, factors: Array, max_memory: int) -> list["Component"]:
-    """`factors` are the features' residues."""
+def components(shattering: Shattering, factors: Array, gauges: int, max_memory: int) -> list["Component"]:
+    """`factors` are the features' residues, of which the last are `gauges`."""
     leader: dict[Hashable, Hashable] = {}
 
     def find(key: Hashable) -> Hashable:
@@ -96,7 +96,7 @@ def components(shattering: Shattering, factors: Array, max_memory: int) -> list[
     for place, rule, keys in placed:
         units, pairs = parts.setdefault(find(keys[0]), (defaultdict(list), defaultdict(list)))
         (units[place] if isinstance(place, Group) else pairs[place]).append(rule)
-    return [Component(shattering, units, pairs, factors, max_memory) for units, pairs in parts.values()]
+    return [Component(shattering, units, pairs, factors, gauges, max_memory) for units, pairs in parts.values()]
 
 
 class Component:
@@ -106,6 +106,7 @@ class Component:
         units: dict[Group, list[Rule]],
         pairs: dict[Parties, list[Rule]],
         factors: Array,
+        gauges: int,
         max_memory: int,
     ) -> None:
         signature, party_of = shattering.signature, shattering.party_of
@@ -144,9 +145,9 @@ class Component:
             others = [with_placeholder(atom, second(other.sort)) for atom in self.touched[other]]
             self.pairs[one, other] = network(rules, [*read, *self.touched[one], *others])
         self.networks = [*self.units.values(), *self.pairs.values()]
-        self.layout = self._lay_out([(witness.atom, witness.predicate) for witness in witnesses], factors)
+        self.layout = self._lay_out([(witness.atom, witness.predicate) for witness in witnesses], factors, gauges)
 
-    def _lay_out(self, witnesses: list[tuple[Atom, str]], factors: Array) -> Layout:
+    def _lay_out(self, witnesses: list[tuple[Atom, str]], factors: Array, gauges: int) -> Layout:
         """Merge states into cells and kinds, and index the networks' results by them."""
         probe = Residues()
         sums = [network.summation.run(probe, factors) for network in self.networks]
@@ -187,7 +188,11 @@ class Component:
         self._entries = entries[cells][:, cells]
         self._entry_sums = Scatter(self._entries.ravel(), offset)
         pairs, witnessing = pairs[cells][:, cells], witnessing[cells]
-        kinds = kinds_of(pairs.reshape(len(cells), len(cells), -1), distinct_rows(witnessing)[1])
+        felt = pairs
+        if gauges:  # they tell cells apart, so as to count them, but tie no individuals together
+            idle = np.concatenate([factors[:-gauges], np.ones_like(factors[-gauges:])])
+            felt = self._raw_pairs(probe, [one.summation.run(probe, idle) for one in self.networks])[self._entries]
+        kinds = kinds_of(felt.reshape(len(cells), len(cells), -1), distinct_rows(witnessing)[1])
 
         block, cell = block[live], cell[member]
         _, slots, slot = np.unique((block * len(cells) + kinds[cell]) * len(cells) + cell, True, True)

@@ -28,7 +28,7 @@ class Structure:
             raise TooLargeError(f"{rule.origin.label} gives pairs negative weights.", rule.origin.span)
         self.cancels = any(map(_is_negative, chain(shattering.globals, *shattering.units.values())))
         self.probes = Residues().exponentials(np.zeros(len(theory.features)), None)
-        self.components = components(shattering, self.probes, max_memory)
+        self.components = components(shattering, self.probes, theory.gauges, max_memory)
         self.globals = Summation(
             graph_of(shattering.globals, shattering.signature),
             inputs=[component.boundary for component in self.components],
@@ -60,7 +60,7 @@ class Structure:
 
 def structure_of(theory: Theory, max_memory: int) -> Structure:
     """Sweeps, repairs and their queries plan the same formulas at many sizes and probabilities, so they share it."""
-    if theory.tables or theory.facts:
+    if theory.tables or theory.facts or theory.gauges:
         return Structure(theory, max_memory)
     sorts, predicates = theory.signature
     names = tuple((sort.name, sort.names) for sort in sorts.values())

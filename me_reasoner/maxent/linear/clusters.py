@@ -157,7 +157,7 @@ def clusters(polytope: Polytope, allowed: list[Array], rows: int) -> list[Cluste
     """
     regions = list(polytope.regions)
     regions[0] = regions[0]._replace(counts={**regions[0].counts, MASS: np.ones((), dtype=int)})
-    links = _connected(len(regions), polytope.links)
+    links = connected(len(regions), polytope.links)
     widths = [prod(allowed[link.first].shape[axis] for axis in link.first_axes) for link in links]
     excess, roots = sum(widths) - rows, list(range(len(regions)))
     inner: dict[int, list[tuple[int, Array, Array]]] = defaultdict(list)
@@ -195,7 +195,7 @@ def clusters(polytope: Polytope, allowed: list[Array], rows: int) -> list[Cluste
     return found
 
 
-def _connected(count: int, links: list[Link]) -> list[Link]:
+def connected(count: int, links: list[Link]) -> list[Link]:
     """With links on no axes added, so that all regions have the same mass."""
     roots = list(range(count))
     for link in links:
