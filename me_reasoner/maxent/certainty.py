@@ -8,6 +8,7 @@ from me_reasoner.engines.plan import DOUBLE, Array
 from me_reasoner.maxent.residual import Dual, Point
 
 ACCEPTED = 2e-10  # residual, which is in log odds
+SHARPER = (160, 1e-30), (700, 1e-150)  # bits, and accuracy of sums, for multipliers that barely move those
 SMALL_SIZE = 12  # individuals in a block: enough to show the structure, and few enough for doubles
 
 

@@ -33,13 +33,13 @@ class Stages:
     def __init__(
         self, whole: Dual, constraints: Sequence[Constraint], base: Array | None, goal: float, progress: Progress
     ) -> None:
-        self._whole, self._constraints, self._base = whole, constraints, base
+        self.whole, self.constraints, self.base = whole, constraints, base
         self._goal, self._progress = goal, progress
         self._first: tuple[int, Array] | None = None
 
     def solve(self, patient: bool) -> Point | None:
         """Unless `patient`, gives None if the first small universe has no regular solution, as with implied zeros."""
-        whole, constraints = self._whole, self._constraints
+        whole, constraints = self.whole, self.constraints
         size, zeros = SMALL_SIZE, np.zeros(whole.size)
         while (found := self._afresh(self._dual(size, 0.0, size), patient)) is None:
             size *= 4
@@ -51,23 +51,25 @@ class Stages:
         exact = all(constraint.low == constraint.high for constraint in constraints)
         if exact and 0 < (needed := redundant(whole, stated) == 0).sum() < whole.size:
             fewer = list(compress(constraints, needed))
-            reduced = Dual(whole.plan, fewer, self._base, whole.precision, hasty=True)
-            point = Stages(reduced, fewer, self._base, self._goal, self._progress).solve(patient)
+            reduced = Dual(whole.plan, fewer, self.base, whole.precision, hasty=True)
+            point = Stages(reduced, fewer, self.base, self._goal, self._progress).solve(patient)
             if point is None:
                 return None
             start = whole.numbers(zeros)
             start[needed] = point.multipliers
             return self._search(whole, start, 60)
-        return self._search(whole, self._follow(Path(whole.plan.block_sizes, size, found), None), 60)
+        path = Path(whole.plan.block_sizes, size, found)
+        arrival = self._follow(path, None)
+        return self._search(whole, path.predicted(whole.plan.largest) if arrival is None else arrival, 60)
 
     def rebased(self, rebaser: Rebaser) -> Array | None:
         """The path once more, where a multiplier that was nearly free may have drifted, and misled the predictions."""
-        return self._first and self._follow(Path(self._whole.plan.block_sizes, *self._first), rebaser)
+        return self._first and self._follow(Path(self.whole.plan.block_sizes, *self._first), rebaser)
 
-    def _follow(self, path: Path, rebaser: Rebaser | None) -> Array:
-        """The multipliers at the largest size, or their prediction if the path does not get there."""
-        effort, largest = 0, self._whole.plan.largest
-        while effort < (_MAX_EVALUATIONS if rebaser else int(__import__("os").environ.get("ME", 600))):
+    def _follow(self, path: Path, rebaser: Rebaser | None) -> Array | None:
+        """The multipliers at the largest size, if the path gets there."""
+        effort, largest = 0, self.whole.plan.largest
+        while effort < _MAX_EVALUATIONS // (3 if rebaser else 1):
             size = path.next_size
             self._progress(f"solving for {size:,} individuals")
             if careful := bool(rebaser) or effort > _HASTY_EVALUATIONS:
@@ -86,16 +88,16 @@ class Stages:
                 path.advance(found, dual.evaluations - before)
             elif not path.shorten():
                 break
-        return path.predicted(largest)
+        return None
 
     def _dual(self, size: int, accuracy: float, scale: float) -> Dual:
-        plan = self._whole.plan.shrunk(size, accuracy) or self._whole.plan.roughened(accuracy)
+        plan = self.whole.plan.shrunk(size, accuracy) or self.whole.plan.roughened(accuracy)
         if plan is None:
-            return self._whole
-        return Dual(plan, self._constraints, self._base, precision_for(plan, 1e-4 / scale), hasty=True)
+            return self.whole
+        return Dual(plan, self.constraints, self.base, precision_for(plan, 1e-4 / scale), hasty=True)
 
     def _search(self, dual: Dual, start: Array, steps: int) -> Point:
-        aim = self._goal if dual is self._whole else max(1e-10, dual.plan.floor)
+        aim = self._goal if dual is self.whole else max(1e-10, dual.plan.floor)
         return newton(dual, dual.at(start, jacobian=True), aim, steps, lambda _: None)
 
     def _afresh(self, dual: Dual, patient: bool) -> Array | None:
@@ -119,12 +121,12 @@ class Stages:
     def _refute(self, small: Dual, refutation: RefutedError) -> None:
         """A small universe may have no model although the large one has. Its refutation is tried on the large one,
         with each constraint weighing as much as it did there."""
-        plan = self._whole.plan
-        if small is self._whole:
+        plan = self.whole.plan
+        if small is self.whole:
             raise refutation
         if plan.cancels:
             return
-        dual = Dual(plan, self._constraints, None, precision_for(plan, 0))
+        dual = Dual(plan, self.constraints, None, precision_for(plan, 0))
         with np.errstate(invalid="ignore"), suppress(TooLargeError):
             scale = np.exp(np.nan_to_num(small.premise_counts() - dual.premise_counts()).clip(-100, 100))
             dual.at(refutation.multipliers.astype(float) * scale * (1e3 * plan.rounding / small.plan.rounding))

@@ -8,7 +8,7 @@ import numpy as np
 from me_reasoner.constraints.system import Constraint
 from me_reasoner.engines.plan import Array, Plan
 from me_reasoner.errors import TooLargeError, UnconvergedError
-from me_reasoner.maxent.certainty import ACCEPTED, SMALL_SIZE, is_settled
+from me_reasoner.maxent.certainty import ACCEPTED, SHARPER, SMALL_SIZE, is_settled
 from me_reasoner.maxent.continuation import Stages
 from me_reasoner.maxent.descent import Progress, anderson, newton
 from me_reasoner.maxent.residual import Dual, Point, precision_for
@@ -18,7 +18,6 @@ _FEW = 40  # with more constraints, a Jacobian costs more than it saves
 _DENSE = 3000  # with more, it does not fit
 _SUMS_A_CONSTRAINT = 20  # about what all of a solve's Jacobians cost
 _MAX_SECONDS = 3600.0
-_SHARPER = (160, 1e-30), (700, 1e-150)  # bits, and accuracy of sums, for multipliers that barely move those
 
 
 class ImpatientError(UnconvergedError):
@@ -67,22 +66,11 @@ def fit(
         if staged is None:
             raise _unconverged(patient)
         point, patient = staged, True
-    if patient and dual.size <= _FEW:
-        if is_settled(dual, point):
-            return point
-        from me_reasoner.maxent.gauges import gauged
-        from me_reasoner.maxent.rebasing import Rebaser
-
-        if finer := gauged(plan):
-            rebaser = Rebaser(plan, finer, constraints, base)
-            with suppress(UnconvergedError):
-                if point.error < 1e-3 and (found := rebaser.settled(point.multipliers, goal, report)):
-                    return found
-                if (arrival := stages.rebased(rebaser)) is not None and (found := rebaser.settled(arrival, goal, report)):
-                    return found
-    for precision, accuracy in _SHARPER if patient and dual.size <= 5 * _FEW else ():
-        if is_settled(dual, point):
-            return point
+    if is_settled(dual, point):
+        return point
+    if patient and dual.size <= _FEW and (found := _rebased(stages, point, goal, report)):
+        return found
+    for precision, accuracy in SHARPER if patient and dual.size <= 5 * _FEW else ():
         sharper = plan.sharpened(accuracy) if plan.floor else plan
         if (point.error > 1e-3 and point.noise < 1e-6) or (sharper is None and point.noise == plan.floor):
             break
@@ -90,9 +78,27 @@ def fit(
         dual = Dual(plan, constraints, base, max(precision, dual.precision + 50))
         point = dual.at(point.multipliers, jacobian=True)
         point = newton(dual, point, point.noise * (3 if plan.floor else 1e6), steps, report)
-    if not is_settled(dual, point, 1e-6 if patient else 1e-8):
+        if is_settled(dual, point):
+            return point
+    if not (patient and is_settled(dual, point, 1e-6)):
         raise _unconverged(patient)
     return point
+
+
+def _rebased(stages: Stages, point: Point, goal: float, progress: Progress) -> Point | None:
+    """Recombined constraints pin down what the stated ones barely feel: from this point, or from a small universe."""
+    from me_reasoner.maxent.gauges import gauged
+    from me_reasoner.maxent.rebasing import Rebaser
+
+    if not (plan := gauged(stages.whole.plan)):
+        return None
+    rebaser = Rebaser(stages.whole.plan, plan, stages.constraints, stages.base)
+    with suppress(UnconvergedError, TooLargeError):
+        if point.error < 1e-3 and (found := rebaser.settled(point.multipliers, goal, progress)):
+            return found
+        if (arrival := stages.rebased(rebaser)) is not None:
+            return rebaser.settled(arrival, goal, progress)
+    return None
 
 
 def _unconverged(patient: bool) -> UnconvergedError:

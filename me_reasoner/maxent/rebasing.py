@@ -16,12 +16,11 @@ from me_reasoner.engines.balls import BallJets
 from me_reasoner.engines.lifted.indexing import Scatter
 from me_reasoner.engines.plan import Array, Moments, Plan
 from me_reasoner.errors import UnconvergedError
-from me_reasoner.maxent.certainty import ACCEPTED, is_pinned
+from me_reasoner.maxent.certainty import ACCEPTED, SHARPER, is_pinned
 from me_reasoner.maxent.descent import Progress, newton
 from me_reasoner.maxent.gauges import Entries
 from me_reasoner.maxent.residual import Dual, Point, precision_for
 
-_ROUNDS = 4  # each with the basis that suits the point reached
 _HALF = Fraction(1, 2)
 
 
@@ -32,27 +31,35 @@ class Rebaser:
 
     def dual(self, size: int, solved: int, multipliers: Array) -> "Rebased":
         """For blocks of up to `size`, in the basis that suits these multipliers for blocks of up to `solved`."""
-        polytope = (self._plan.shrunk(size) or self._plan).polytope()
-        assert polytope
-        return Rebased(self._stated(size), Entries(polytope), self._stated(solved).at(multipliers))
+        return Rebased(self._stated(size), self._entries(size), self._stated(solved).at(multipliers))
 
     def settled(self, multipliers: Array, goal: float, progress: Progress) -> Point | None:
         """The solution, if it is near and this pins it down."""
         size, gauges = self._plan.largest, self._gauged.theory.gauges
-        for _ in range(_ROUNDS):
-            dual = self.dual(size, size, multipliers)
-            point = newton(dual, dual.at(multipliers, jacobian=True), goal, 40, progress)
+        for precision, accuracy in (0, inf), (0, inf), *SHARPER:  # each round takes the basis that suits its start
+            plan = self._gauged.sharpened(accuracy) if self._gauged.floor > accuracy else self._gauged
+            if plan is None:
+                break
+            stated = Dual(plan, self._constraints, self._base, max(precision, precision_for(plan, 0) + 30))
+            dual = Rebased(stated, self._entries(size), stated.at(multipliers))
+            point = dual.at(multipliers, jacobian=True)
+            point = newton(dual, point, 1e3 * point.noise if precision else goal, 40, progress)
+            if point.error > 1e-3:
+                break
             multipliers = point.multipliers
-            if is_pinned(dual, point, 1e-6) and (found := self._stated(size).at(multipliers)).error <= ACCEPTED:
+            if is_pinned(dual, point, 1e-8) and (found := stated.at(multipliers)).error <= ACCEPTED:
                 moments = found.moments._replace(log_counts=found.moments.log_counts[:-gauges])
                 return found._replace(weights=found.weights[:-gauges], moments=moments)
-            if dual.evaluations == 1:
-                break
         return None
 
     def _stated(self, size: int) -> Dual:
         plan = self._gauged.shrunk(size) or self._gauged
         return Dual(plan, self._constraints, self._base, precision_for(plan, 0) + 30)
+
+    def _entries(self, size: int) -> Entries:
+        polytope = (self._plan.shrunk(size) or self._plan).polytope()
+        assert polytope
+        return Entries(polytope)
 
 
 class Rebased(Dual):
@@ -103,5 +110,7 @@ class Rebased(Dual):
         """Of the entries: a gauge's share of all the instances that its region counts."""
         numbers, counts = BallJets(self._original.precision), moments.log_counts[-len(self._region) :]
         live = counts != -inf
-        totals = Scatter(self._region[live], self._region[-1] + 1).add(numbers, numbers.exponentials(counts[live], None))
+        totals = Scatter(self._region[live], self._region[-1] + 1).add(
+            numbers, numbers.exponentials(counts[live], None)
+        )
         return np.asarray(counts - numbers.logs(totals)[self._region, 0])
