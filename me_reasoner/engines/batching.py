@@ -35,7 +35,7 @@ def batches(signature: Signature, events: Iterable[Formula]) -> list[Batch]:
 
 
 def counting(theory: Theory, batch: Batch) -> Theory:
-    return theory._replace(features=(*theory.features, *batch.values()))
+    return theory._replace(features=(*theory.features, *batch.values()), gauges=len(batch))
 
 
 def log_probabilities(plan: Plan, weights: Array, batch: Batch) -> dict[Formula, Real]:

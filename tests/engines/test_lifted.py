@@ -12,6 +12,8 @@ from strategies import EVERYTHING, Language, theories, weighted
 import me_reasoner as me
 from me_reasoner.constraints.build import Draft
 from me_reasoner.engines.lifted import census
+from me_reasoner.engines.lifted import tally as tally_module
+from me_reasoner.engines.lifted.division import divisions
 from me_reasoner.engines.lifted.plan import plan_lifted
 from me_reasoner.engines.plan import Options
 from me_reasoner.engines.planner import plan_theory
@@ -87,6 +89,41 @@ def test_rare_individuals_and_rare_pairs_keep_their_digits(shun):
     expected = plan.moments(weights, directions)
     np.testing.assert_allclose(found.log_counts, expected.log_counts, rtol=0, atol=1e-9)
     np.testing.assert_allclose(found.slopes, expected.slopes, rtol=0, atol=1e-6)
+
+
+@settings(max_examples=40)
+@given(interacting(), st.sampled_from(["p({})", "q({}) | p({})", "r({},a)"]), st.integers(0, 1000))
+def test_pooling_by_class_agrees_with_pooling_by_cell(rules, fact, seed):
+    random, names = np.random.default_rng(seed), [f"n{k}" for k in range(8)]
+    facts = "".join(f"\n({fact.format(name, name)})[0.{k + 1}]" for k, name in enumerate(names))
+    plan = plan_of(f"U = {random.choice([10, 14, 100])} {{a, {', '.join(names)}}}\n{rules}{facts}\n(q(n0))[1]")
+    assume(plan.seconds < 0.03 and any(part.layout.alike.sum() > 6 for part in plan.structure.components))
+    count = len(plan.theory.features)
+    weights, directions = random.normal(size=count) * random.choice([0.03, 3], size=count), np.eye(count)
+    moments = []
+    for by_class in True, False:
+
+        def chosen(*given, by_class=by_class):
+            layout, _, profile, _ = given
+            return divisions(*given) if bool(profile) == by_class or layout.alike.sum() <= 6 else ()
+
+        with patch.object(tally_module, "divisions", chosen):
+            moments.append(plan_lifted(plan.theory, Options()).moments(weights, directions))
+    found, expected = moments
+    assume(expected.log_z > -np.inf)
+    assert found.log_z == pytest.approx(expected.log_z, rel=0, abs=1e-9)
+    np.testing.assert_allclose(found.log_counts, expected.log_counts, rtol=0, atol=1e-9)
+    possible = expected.log_counts > -np.inf
+    np.testing.assert_allclose(found.slopes[possible], expected.slopes[possible], rtol=0, atol=1e-6)
+
+
+def test_fifty_soft_facts_in_the_zoo():
+    names = [f"n{k}" for k in range(50)]
+    facts = "".join(f"\n(elephant({name}))[0.{k + 20}]" for k, name in enumerate(names))
+    rules = "(likes(X,Y) | elephant(X), keeper(Y))[0.9]\n(likes(X,fred) | elephant(X))[0.3]"
+    model = me.parse(f"U = 80 {{fred, {', '.join(names)}}}\n{rules}{facts}").solve()
+    assert model.probability("elephant(n7)") == pytest.approx(0.27, abs=1e-9)
+    assert model.probability("likes(X,fred) | elephant(X)") == pytest.approx(0.3, abs=1e-9)
 
 
 SMOKERS = "(s(X))[0.3]\n(s(Y) | f(X,Y), s(X), X != Y)[0.4]"

@@ -25,6 +25,8 @@ class Layout(NamedTuple):
     row: Array  # by global state: which of the different tables of pair factors applies
     weights: Array  # residues, by slot and global state
     pairs: Array  # residues, by cell, cell and row
+    classes: Array  # by cell
+    alike: Array  # by block: whether its weights are, within each class, in the same proportions as most others'
 
     @property
     def weighted(self) -> tuple[Array, Array]:

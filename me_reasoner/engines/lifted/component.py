@@ -16,6 +16,7 @@ from me_reasoner.engines.ground.summation import Sum, Summation
 from me_reasoner.engines.lifted.cells import Layout, kinds_of
 from me_reasoner.engines.lifted.extras import Rests
 from me_reasoner.engines.lifted.indexing import Scatter, distinct_rows
+from me_reasoner.engines.lifted.profiles import FEW_BLOCKS, commonest_profile
 from me_reasoner.engines.lifted.residues import Residues
 from me_reasoner.engines.lifted.rules import Rule
 from me_reasoner.engines.lifted.shatter import Shattering, first, second
@@ -189,18 +190,26 @@ class Component:
         self._entry_sums = Scatter(self._entries.ravel(), offset)
         pairs, witnessing = pairs[cells][:, cells], witnessing[cells]
         felt = pairs
-        if gauges:  # they tell cells apart, so as to count them, but tie no individuals together
+        if gauges:  # they tell cells apart, so as to count them, but change no weight
             idle = np.concatenate([factors[:-gauges], np.ones_like(factors[-gauges:])])
-            felt = self._raw_pairs(probe, [one.summation.run(probe, idle) for one in self.networks])[self._entries]
-        kinds = kinds_of(felt.reshape(len(cells), len(cells), -1), distinct_rows(witnessing)[1])
-
+            sums = [network.summation.run(probe, idle) for network in self.networks]
+            raw, felt = self._raw_weights(sums), self._raw_pairs(probe, sums)[self._entries]
         block, cell = block[live], cell[member]
+        classes, alike = np.arange(len(cells)), np.zeros(len(sizes), dtype=bool)
+        if len(sizes) > FEW_BLOCKS and len(sizes) * len(cells) * len(globals_) < _MAX_ENTRIES:
+            by_cell = Scatter(block * len(cells) + cell, len(sizes) * len(cells)).add(probe, raw[live])
+            classes, alike = commonest_profile(by_cell.reshape(len(sizes), len(cells), *raw.shape[1:]))
+        # Kinds that keep the classes apart add no count to sum over, so they win a tie.
+        badges = [distinct_rows(witnessing, classes)[1]] * int(alike.any()) + [distinct_rows(witnessing)[1]]
+        kinds = min((kinds_of(felt.reshape(len(cells), len(cells), -1), one) for one in badges), key=np.max)
+
         _, slots, slot = np.unique((block * len(cells) + kinds[cell]) * len(cells) + cell, True, True)
         index = np.full(len(live), -1)
         index[live] = slot
         self._slot_sums = Scatter(index, len(slots))
         needs = globals_[:, [self.boundary.index(atom) for atom, _ in witnesses]] == 1
-        return Layout(block[slots], cell[slots], kinds, witnessing, needs, row, self._slot_sums.add(probe, raw), pairs)
+        weights = self._slot_sums.add(probe, raw)
+        return Layout(block[slots], cell[slots], kinds, witnessing, needs, row, weights, pairs, classes, alike)
 
     def forward(self, jets: Jets, factors: Array, tally: Tally, full: bool) -> Pass:
         sums = [network.summation.run(jets, factors) for network in self.networks]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from me_reasoner.engines.arithmetic import Jets
+from me_reasoner.engines.arithmetic import Jets, LogJets
 from me_reasoner.engines.lifted.cells import Layout
 from me_reasoner.engines.lifted.census import Census, Problems
 from me_reasoner.engines.lifted.indexing import distinct_rows, pair_counts
@@ -19,6 +19,7 @@ from me_reasoner.engines.lifted.residues import Residues
 from me_reasoner.engines.plan import Array
 
 _RARE = -12.0  # log of the chance below which an event may hide in the terms that a shared sum leaves out
+_FEW_CHANNELS, _NOISE = 8, 1e-14
 Extra = tuple[int, ...]  # positions among the counted slots
 
 
@@ -44,11 +45,11 @@ class _Holdings(NamedTuple):
 
 
 class Extras:
-    def __init__(self, layout: Layout, sizes: dict[int, int], states: Array) -> None:
-        """`sizes` is by counted block, in order. `states` has the pool's count in each cell, for each of its states."""
-        self._layout, self._sizes, self._states = layout, list(sizes.values()), states
-        self.slots = np.flatnonzero(np.isin(layout.block, list(sizes)))
-        self._blocks, self._cells = np.searchsorted(list(sizes), layout.block[self.slots]), layout.cell[self.slots]
+    def __init__(self, layout: Layout, blocks: list[int], sizes: Array, states: Array) -> None:
+        """By state of the pool, `sizes` has those of the counted `blocks`, and `states` its count in each cell."""
+        self._layout, self._sizes, self._states = layout, sizes, states
+        self.slots = np.flatnonzero(np.isin(layout.block, blocks))
+        self._blocks, self._cells = np.searchsorted(blocks, layout.block[self.slots]), layout.cell[self.slots]
         self._interacting = layout.cell_pairs(layout.pairs != 1)
         self._holdings: dict[tuple[Extra, ...], _Holdings] = {}
 
@@ -58,11 +59,11 @@ class Extras:
         cell, slots = self._cells.tolist(), range(len(self.slots))
         weighted = {frozenset(cells) for cells in zip(*(side.tolist() for side in self._layout.weighted), strict=True)}
         twos = [(s, t) for s, t in combinations_with_replacement(slots, 2) if {cell[s], cell[t]} in weighted]
-        return (), *((slot,) for slot in slots), *(two for two in twos if self._orders(two))
+        return (), *((slot,) for slot in slots), *(two for two in twos if self._orders(two).any())
 
     @cached_property
     def choices(self) -> Array:
-        """By extra, how many sets of individuals can be picked for it."""
+        """By extra and state of the pool, how many sets of individuals can be picked for it."""
         return np.array([self._orders(extra) // (2 if len(set(extra)) < len(extra) else 1) for extra in self.listed])
 
     def own_weights(self, jets: Jets, weights: Array, extras: tuple[Extra, ...]) -> Array:
@@ -95,13 +96,13 @@ class Extras:
         for position, source, pick, ways in self._routes(held, picks):
             if (due := wanted[source] & ~jets.is_zero(doubts[position])).any():
                 value, whole = jets.multiply(sums[source, [pick, 0]], without_own[pick])
-                value = jets.multiply(value, jets.inverse(jets.numbers(np.array(ways))))
+                value = jets.multiply(value, jets.inverse(jets.numbers(ways))[:, None])
                 doubt = jets.multiply(whole, rare)
                 doubt = jets.multiply(doubt, jets.numbers(jets.is_below(value, doubt)))
                 values[position, due], doubts[position, due] = value[due], doubt[due]
         return Rests(values, None if jets.is_zero(doubts).all() else doubts, depth)
 
-    def _routes(self, held: tuple[Extra, ...], picks: tuple[Extra, ...]) -> Iterator[tuple[int, int, int, int]]:
+    def _routes(self, held: tuple[Extra, ...], picks: tuple[Extra, ...]) -> Iterator[tuple[int, int, int, Array]]:
         """Each way to split an extra into a held one and a pick: the three positions, and how many can be picked."""
         sources, picked = ({extra: place for place, extra in enumerate(some)} for some in (held, picks))
         depth = len(held[0])
@@ -109,14 +110,14 @@ class Extras:
             for order in dict.fromkeys([extra, extra[::-1]]):
                 first, rest = order[:depth], order[depth:]
                 if first in sources and rest in picked:
-                    yield position, sources[first], picked[rest], self._orders(order) // self._orders(first)
+                    yield position, sources[first], picked[rest], self._orders(order) // self._orders(first).clip(1)
 
-    def _orders(self, extra: Extra) -> int:
-        """In how many ways individuals can be picked for these slots, one after the other."""
-        left, ways = self._sizes.copy(), 1
+    def _orders(self, extra: Extra) -> Array:
+        """By state, in how many ways individuals can be picked for these slots, one after the other."""
+        left, ways = self._sizes.copy(), np.ones(len(self._sizes), dtype=np.int64)
         for slot in extra:
-            ways *= left[self._blocks[slot]]
-            left[self._blocks[slot]] -= 1
+            ways *= left[:, self._blocks[slot]]
+            left[:, self._blocks[slot]] -= 1
         return ways
 
     @cached_property
@@ -135,9 +136,19 @@ class Extras:
         picks: Array | None = None,
     ) -> Array:
         """By extra, pick, state of the pool and global state. Entries that are not `wanted` may be anything."""
+        if isinstance(jets, LogJets) and jets.channels > _FEW_CHANNELS:
+            # Most directions may move only the weights in the pool. A class's shares keep some rounding noise.
+            inputs = np.concatenate([part.reshape(-1, jets.channels) for part in (weights[self.slots], pairs)])
+            used = np.flatnonzero((np.abs(inputs) > _NOISE).any(axis=0) | (np.arange(jets.channels) == 0))
+            if len(used) < jets.channels:
+                narrow = weights[..., used], pairs[..., used]
+                found = self._sums(LogJets(len(used) - 1), *narrow, margin, extras, wanted, picks)
+                result = np.zeros((*found.shape[:-1], jets.channels))
+                result[..., used] = found
+                return result
         holdings = self._holdings.get(extras) or self._holdings.setdefault(extras, self._hold(extras))
         problem = holdings.problem[holdings.way]
-        if self._sizes:
+        if self._sizes.size:
             chosen = np.arange(len(holdings.problems.row)) if wanted is None else np.unique(problem[wanted])
             problem = np.searchsorted(chosen, problem).clip(max=len(chosen) - 1)
             ways, globals_ = (index[chosen] for index in holdings.firsts)
@@ -154,12 +165,12 @@ class Extras:
     def _hold(self, extras: tuple[Extra, ...]) -> _Holdings:
         layout, states = self._layout, self._states
         added = np.zeros((len(extras), states.shape[1]), dtype=np.int64)
-        left = np.tile(np.array(self._sizes, dtype=np.int64), (len(extras), 1))
+        left = np.tile(self._sizes, (len(extras), 1, 1))
         for position, extra in enumerate(extras):
             for slot in extra:
                 added[position, self._cells[slot]] += 1
-                left[position, self._blocks[slot]] -= 1
-        counts, left = (added[:, None] + states).reshape(-1, states.shape[1]), left.repeat(len(states), axis=0)
+                left[position, :, self._blocks[slot]] -= 1
+        counts, left = np.concatenate(added[:, None] + states), np.concatenate(left.clip(0))
         firsts, way = distinct_rows(counts, left)
         counts, left = counts[firsts], left[firsts]
 

@@ -1,76 +1,56 @@
-"""The sum over all anonymous individuals, from the weight of one in each cell and the factor of a pair in two cells.
+"""The sum over all anonymous individuals, from the weight of one in each cell and the factor of a pair in two cells."""
 
-Each block is either pooled or counted, whichever is less work.
-"""
-
-from collections import Counter
 from functools import cached_property
-from math import comb, prod
 
 import numpy as np
 
 from me_reasoner.engines.arithmetic import Jets
 from me_reasoner.engines.lifted.cells import Layout
-from me_reasoner.engines.lifted.census import FLOAT_MARGIN, term_count
+from me_reasoner.engines.lifted.census import FLOAT_MARGIN
+from me_reasoner.engines.lifted.division import divisions
 from me_reasoner.engines.lifted.extras import Extras, Rests
 from me_reasoner.engines.lifted.indexing import Scatter, pair_counts
 from me_reasoner.engines.lifted.pool import Pool
+from me_reasoner.engines.lifted.profiles import FEW_BLOCKS, Profile
 from me_reasoner.engines.plan import Array
 
+_SMALL = 64  # individuals in a block that may join a profile
 _SHORT = 16  # terms; a sum this short is taken whole, and so has every digit of the arithmetic
 
 
 class Tally:
     def __init__(self, layout: Layout, sizes: list[int], margin: float) -> None:
-        self._layout, self._sizes, self.margin = layout, sizes, margin
-        self._slots = [np.flatnonzero(layout.block == block) for block in range(len(sizes))]
-        order = sorted(range(len(sizes)), key=lambda block: (len(self._slots[block]) > 1, sizes[block]))
-        certain = sum(len(slots) <= 1 for slots in self._slots)
-        # Every block in the census multiplies its terms, so only the largest few are considered for it.
-        cuts = range(max(certain, len(order) - 12), len(order) + 1)
-        self.terms, cut = min((self._terms(order[:cut], order[cut:]), cut) for cut in cuts)
-        self._pooled, self.counted = order[:cut], sorted(order[cut:])
-        kinds = self._kinds(self.counted)
-        self.dimensions = sum(kinds) - len(kinds)
-        if term_count([sizes[block] for block in self.counted], kinds, literal=True) <= _SHORT:
-            self.margin = np.inf
-        slots = sum(len(self._slots[block]) for block in self.counted)
-        self.full_terms = self.terms * (1 + slots) * (2 + slots) / 2
+        members = [block for block in np.flatnonzero(layout.alike).tolist() if sizes[block] <= _SMALL]
+        # Weights that may be negative could cancel within a class.
+        profiles = [None, *([Profile(layout, members)] if len(members) > FEW_BLOCKS and margin < np.inf else [])]
+        ways = (division for profile in profiles for division in divisions(layout, sizes, profile, margin == np.inf))
+        self._division = division = min(ways, key=lambda one: one.terms)
+        self._profile, self._layout = division.profile, division.layout
+        self.terms, self.full_terms, self.dimensions = division.terms, division.full_terms, division.dimensions
+        self.margin = np.inf if division.all_terms <= _SHORT else margin
 
     @property
     def searches(self) -> bool:
         return self.margin < np.inf
 
-    def _kinds(self, blocks: list[int]) -> list[int]:
-        return [len(set(self._layout.kinds[self._layout.cell[self._slots[block]]].tolist())) for block in blocks]
-
-    def _terms(self, pooled: list[int], counted: list[int]) -> float:
-        """The work of one sum, if these blocks are pooled and those counted."""
-        layout, sizes = self._layout, self._sizes
-        members: Counter[tuple[int, ...]] = Counter()
-        for block in pooled:
-            if len(self._slots[block]) > 1:
-                members[tuple(layout.cell[self._slots[block]].tolist())] += sizes[block]
-        cells = len({cell for cells in members for cell in cells})
-        apart = prod(comb(size + len(cells) - 1, size) for cells, size in members.items())
-        states = min(apart, comb(members.total() + max(cells, 1) - 1, members.total()), 10**100)
-        kinds = self._kinds(counted)
-        terms = term_count([sizes[block] for block in counted], kinds, literal=self.margin == np.inf)
-        width = sum(kinds) * sum(len(self._slots[block]) for block in counted)
-        steps = len(pooled) + members.total() + 2 * (sum(kinds) - len(kinds))
-        return 1000 * steps + len(layout.row) * states * (members.total() * cells + terms * max(width, 1))
-
     @cached_property
     def _pool(self) -> Pool:
-        blocks = [(self._slots[block], self._sizes[block]) for block in self._pooled]
-        return Pool(blocks, self._layout.cell, len(self._layout.kinds))
+        columns = len(self._layout.kinds) + (self._profile.count if self._profile else 0)
+        return Pool(self._division.pooled, self._layout.cell, columns)
 
     @cached_property
     def _extras(self) -> Extras:
-        return Extras(self._layout, {block: self._sizes[block] for block in self.counted}, self._pool.states)
+        counted, (cells, classes) = self._division.counted, np.hsplit(self._pool.states, [len(self._layout.kinds)])
+        sizes = np.tile(np.array(list(counted.values()), dtype=np.int64), (len(cells), 1))
+        sizes[:, len(counted) - classes.shape[1] :] = classes
+        return Extras(self._layout, list(counted), sizes, cells)
+
+    def _extended(self, jets: Jets, weights: Array) -> Array:
+        return self._profile.extended(jets, weights) if self._profile else weights
 
     def forward(self, jets: Jets, weights: Array, pairs: Array, full: bool) -> tuple[Array, list[Array], Rests]:
         """The sum by global state, and what `backward` needs if `full`."""
+        weights = self._extended(jets, weights)
         tables = self._pool.forward(jets, weights)
         if full and self.dimensions > 1 and self.margin < FLOAT_MARGIN:
             rests = self._extras.shared(jets, weights, pairs, self.margin)
@@ -80,20 +60,27 @@ class Tally:
 
     def refined(self, jets: Jets, weights: Array, pairs: Array, rests: Rests) -> Rests:
         """With fewer in doubt. After twice, none is."""
-        return self._extras.shared(jets, weights, pairs, self.margin, rests)
+        return self._extras.shared(jets, self._extended(jets, weights), pairs, self.margin, rests)
 
     def backward(
         self, jets: Jets, weights: Array, pairs: Array, tables: list[Array], rests: Array, seed: Array
     ) -> tuple[Array, Array]:
         """From the derivative of Z by the sum, those by the weights and by the pair factors' upper triangle."""
         layout, extras, slots = self._layout, self._extras, self._extras.slots
-        rests = jets.multiply(rests, seed)
-        shares = jets.multiply(jets.multiply(rests, tables[-1]), jets.numbers(extras.choices)[:, None, None])
+        count, weights, rests = len(weights), self._extended(jets, weights), jets.multiply(rests, seed)
+        shares = jets.multiply(jets.multiply(rests, tables[-1]), jets.numbers(extras.choices)[:, :, None])
         places, parts = self._pool.backward(jets, weights, tables, rests[0])
         singles = jets.total(shares[1 : 1 + len(slots)], (1,)) if len(slots) else weights[:0]
         by_weights = Scatter(np.concatenate([*places, slots]), len(weights)).add(
             jets, np.concatenate([*parts, singles])
-        )
+        )[:count]
+        if profile := self._profile:  # a member is in a slot if it chooses the class, and is then held in that slot
+            held = rests[1 + np.searchsorted(slots, profile.slots)]
+            for own, choices, rest in zip(profile.own, profile.choice_of, held, strict=True):
+                places, parts = self._pool.backward(jets, weights, tables, rest)
+                by_weights[own] = Scatter(np.concatenate(places), len(weights)).add(jets, np.concatenate(parts))[
+                    choices
+                ]
 
         extra, state, times, into = self._pairings
         owns = extras.own_weights(jets, weights, extras.listed)
