@@ -9,7 +9,7 @@ from functools import cached_property
 from math import expm1, inf, log
 from typing import TYPE_CHECKING
 
-from me_reasoner.engines.batching import batches, counting, log_probabilities
+from me_reasoner.engines.batching import Batch, among_all, batches, counting, log_probabilities
 from me_reasoner.engines.ground.plan import GroundPlan, ground_seconds, is_heavy, plan_ground
 from me_reasoner.engines.plan import DOUBLE, Array, Options, Plan, Real
 from me_reasoner.engines.planner import plan_theory
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 FINE_BITS = 256  # for a difference that doubles would lose
 _BATCH = 8  # fewer events are quicker one by one
+_LONG_SECONDS = 0.006  # of a lifted sum, such as one over two counts or more
 
 
 class Conditioner:
@@ -71,9 +72,24 @@ class Conditioner:
         if len(events) < _BATCH or self.directed or (own := self.plan()).engine != "lifted":
             return
         for batch in (batch for batch in batches(self._theory.signature, events) if len(batch) >= _BATCH):
-            plan = plan_theory(counting(self._theory, batch), self._options._replace(engine="lifted"))
-            if _BATCH * plan.seconds < len(batch) * (self.planning_seconds + 4 * own.seconds):
-                self._batched |= log_probabilities(plan, self._weights, batch)
+            self._count(batch, len(batch) * (self.planning_seconds + 4 * own.seconds))
+
+    def _count(self, batch: Batch, seconds_apart: float) -> None:
+        plan = plan_theory(counting(self._theory, batch), self._options._replace(engine="lifted"))
+        if _BATCH * plan.seconds < seconds_apart:
+            self._batched |= log_probabilities(plan, self._weights, batch)
+
+    def _count_if_costly(self, both: Formula, given: Formula) -> None:
+        """Each individual that stands out multiplies a long lifted sum by the number of its states."""
+        own = self.own_plan
+        if not own or own.engine != "lifted" or own.seconds < _LONG_SECONDS or both in self._log_weights:
+            return
+        seconds = inf
+        with suppress(TooLargeError):
+            seconds = 2 * self.plan(both).seconds
+        if seconds > _BATCH * own.seconds and both in (batch := among_all(self._theory, [both, given])):
+            with suppress(TooLargeError):
+                self._count(batch, seconds)
 
     def log_probability(self, event: Formula, given: Formula) -> float | None:
         try:
@@ -86,6 +102,8 @@ class Conditioner:
 
     def _log_ratio(self, event: Formula, given: Formula) -> float | None:
         both, shares = conjunction((event, given)), self._log_shares
+        if both not in self._batched or given not in self._batched:
+            self._count_if_costly(both, given)
         if both in self._batched and given in self._batched and both != TRUE:
             self.engine = "lifted"
             return _log_share(self._batched[both], self._batched[given])

@@ -9,13 +9,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import compress
+from math import inf
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from me_reasoner.constraints.system import Constraint
 from me_reasoner.engines.plan import Array
-from me_reasoner.errors import TooLargeError
+from me_reasoner.errors import TooLargeError, UnconvergedError
 from me_reasoner.maxent.certainty import SMALL_SIZE, is_settled, redundant
 from me_reasoner.maxent.descent import Progress, newton, newton_step
 from me_reasoner.maxent.path import Path
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from me_reasoner.maxent.rebasing import Rebaser
 
 _MAX_EVALUATIONS = 2000
+_SCALE_BITS = 200  # for multipliers that are scaled up by as much as e^100
 # On a longer path, the stages' own errors spoil predictions. They are then solved exactly, and each trend is tried.
 _HASTY_EVALUATIONS = 150
 
@@ -58,21 +60,25 @@ class Stages:
             start = whole.numbers(zeros)
             start[needed] = point.multipliers
             return self._search(whole, start, 60)
-        path = Path(whole.plan.block_sizes, size, found)
-        arrival = self._follow(path, None)
-        return self._search(whole, path.predicted(whole.plan.largest) if arrival is None else arrival, 60)
+        # Where a multiplier is nearly free, exact stages only chase it, so the path is taken once more without them.
+        for hasty in _HASTY_EVALUATIONS, inf:
+            path = Path(whole.plan.block_sizes, size, found)
+            if (arrival := self._follow(path, hasty)) is not None:
+                return self._search(whole, arrival, 60)
+            if path.effort <= _HASTY_EVALUATIONS:
+                break
+        return self._search(whole, path.predicted(whole.plan.largest), 300)
 
     def rebased(self, rebaser: Rebaser) -> Array | None:
         """The path once more, where a multiplier that was nearly free may have drifted, and misled the predictions."""
-        return self._first and self._follow(Path(self.whole.plan.block_sizes, *self._first), rebaser)
+        return self._first and self._follow(Path(self.whole.plan.block_sizes, *self._first), -1, rebaser)
 
-    def _follow(self, path: Path, rebaser: Rebaser | None) -> Array | None:
+    def _follow(self, path: Path, hasty: float, rebaser: Rebaser | None = None) -> Array | None:
         """The multipliers at the largest size, if the path gets there."""
-        effort, largest = 0, self.whole.plan.largest
-        while effort < _MAX_EVALUATIONS // (3 if rebaser else 1):
+        while path.effort < _MAX_EVALUATIONS // (3 if rebaser else 1):
             size = path.next_size
             self._progress(f"solving for {size:,} individuals")
-            if careful := bool(rebaser) or effort > _HASTY_EVALUATIONS:
+            if careful := path.effort > hasty:
                 dual = rebaser.dual(size, *path.last) if rebaser else self._dual(size, 0.0, 1e12)
                 start, searching = _closest(dual, path.predictions(size)), path.stalls
             else:
@@ -81,8 +87,8 @@ class Stages:
             before = dual.evaluations
             # An error is magnified about n times at the next size.
             found = self._stage(dual, start, searching, tolerance=1e-13 if careful else 1e-3 / size)
-            effort += dual.evaluations - before
-            if found is not None and size == largest:
+            path.effort += dual.evaluations - before
+            if found is not None and size == self.whole.plan.largest:
                 return found
             if found is not None:
                 path.advance(found, dual.evaluations - before)
@@ -126,8 +132,8 @@ class Stages:
             raise refutation
         if plan.cancels:
             return
-        dual = Dual(plan, self.constraints, None, precision_for(plan, 0))
-        with np.errstate(invalid="ignore"), suppress(TooLargeError):
+        dual = Dual(plan, self.constraints, None, precision_for(plan, 0) + _SCALE_BITS)
+        with np.errstate(invalid="ignore"), suppress(TooLargeError, UnconvergedError):
             scale = np.exp(np.nan_to_num(small.premise_counts() - dual.premise_counts()).clip(-100, 100))
             dual.at(refutation.multipliers.astype(float) * scale * (1e3 * plan.rounding / small.plan.rounding))
 

@@ -32,6 +32,7 @@ class Path:
     def __init__(self, turns: tuple[int, ...], size: int, multipliers: Array) -> None:
         self._turns, self._growth, self._searched = turns, 1.5, False
         self._stages = [_Stage(size, np.asarray(as_fractions(multipliers)))]
+        self.effort = 0  # evaluations so far
 
     @property
     def last(self) -> _Stage:

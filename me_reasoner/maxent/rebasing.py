@@ -35,7 +35,7 @@ class Rebaser:
 
     def settled(self, multipliers: Array, goal: float, progress: Progress) -> Point | None:
         """The solution, if it is near and this pins it down."""
-        size, gauges = self._plan.largest, self._gauged.theory.gauges
+        size, gauges, best = self._plan.largest, self._gauged.theory.gauges, None
         for precision, accuracy in (0, inf), (0, inf), *SHARPER:  # each round takes the basis that suits its start
             plan = self._gauged.sharpened(accuracy) if self._gauged.floor > accuracy else self._gauged
             if plan is None:
@@ -47,10 +47,12 @@ class Rebaser:
             if point.error > 1e-3:
                 break
             multipliers = point.multipliers
-            if is_pinned(dual, point, 1e-8) and (found := stated.at(multipliers)).error <= ACCEPTED:
+            if is_pinned(dual, point, 1e-6) and (found := stated.at(multipliers)).error <= ACCEPTED:
                 moments = found.moments._replace(log_counts=found.moments.log_counts[:-gauges])
-                return found._replace(weights=found.weights[:-gauges], moments=moments)
-        return None
+                best = found._replace(weights=found.weights[:-gauges], moments=moments)
+                if is_pinned(dual, point, 1e-8):
+                    break
+        return best
 
     def _stated(self, size: int) -> Dual:
         plan = self._gauged.shrunk(size) or self._gauged
@@ -96,6 +98,7 @@ class Rebased(Dual):
         self.evaluations += 1
         multipliers = self.numbers(multipliers)
         weights = self._original.weights(multipliers)
+        noise = self.noise(weights)
         moments = self.plan.moments(weights, self._moves if jacobian else None, self.precision)
         logs, slopes = self._log_probabilities(moments), moments.slopes[-len(self._region) :]
         numbers = BallJets(self.precision, len(moments.z_slopes))
@@ -104,7 +107,7 @@ class Rebased(Dual):
         gaps = sums[::2] - sums[1::2]
         moments = moments._replace(log_counts=sums[:, 0], slopes=sums[:, 1:])
         matrix, halves = gaps[:, 1:] if jacobian else None, np.full(self.size, _HALF)
-        return Point(multipliers, weights, moments, gaps[:, 0], matrix, halves, self._wide, self.noise(weights))
+        return Point(multipliers, weights, moments, gaps[:, 0], matrix, halves, self._wide, noise)
 
     def _log_probabilities(self, moments: Moments) -> Array:
         """Of the entries: a gauge's share of all the instances that its region counts."""

@@ -13,7 +13,7 @@ import numpy as np
 from me_reasoner.constraints.system import Constraint
 from me_reasoner.engines.arithmetic import exact_log
 from me_reasoner.engines.plan import DOUBLE, Array, Moments, Plan, Real
-from me_reasoner.errors import InconsistentError
+from me_reasoner.errors import InconsistentError, UnconvergedError
 
 _JET_BYTES = 1 << 29  # derivatives are taken a few at a time, to stay below this
 STEERING = 1e-4  # over the size of the universe, an error in the sums that does not mislead Newton's method
@@ -94,16 +94,19 @@ class Dual:
         return weights
 
     def noise(self, weights: Array) -> float:
-        return max(self.plan.error(weights) * 2.0 ** (DOUBLE - self.precision), self.plan.floor)
+        rounding = self.plan.error(weights) * 2.0 ** (DOUBLE - self.precision)
+        if self.precision > DOUBLE and rounding > 0.01:  # balls would grow to hold 0, and have no logarithm
+            raise UnconvergedError("The solver's multipliers have outgrown its precision, so it gives no number.")
+        return max(rounding, self.plan.floor)
 
     def at(self, multipliers: Array, jacobian: bool = False) -> Point:
         self.evaluations += 1
         multipliers = self.numbers(multipliers)
         stated = self._stated(multipliers > 0)
         weights = self.weights(multipliers)
+        noise = self.noise(weights)
         undecided = (self._wide & (multipliers == 0)).any()
         moments = self._moments(weights, stated if jacobian and not undecided else None)
-        noise = self.noise(weights)
         if moments.log_z < -1e-9 - 1000 * noise and not self._revising:
             raise RefutedError(multipliers)
 

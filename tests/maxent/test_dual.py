@@ -23,9 +23,13 @@ def test_stress(seed):
     assert outcome(seed) != "unconverged"
 
 
-@pytest.mark.parametrize("seed", [890, 2027, 3496, 3977, 4976, 5770, 14413, 16026, 18894])
+@pytest.mark.parametrize("seed", [890, 2027, 3496, 3977, 4976, 5770, 14413, 16026, 18894, 30366])
 def test_walls_redundancies_and_flat_multipliers(seed):
     assert outcome(seed) == "solved"
+
+
+def test_a_refutation_that_needs_huge_multipliers():
+    assert outcome(35454) == "inconsistent"
 
 
 def test_a_jacobian_too_flat_for_floats_does_not_settle():
