@@ -80,6 +80,7 @@ class Plan(ABC):
     rounding: float = 1e-14  # rough absolute error of `moments` in double precision
     floor: float = 0.0  # the error that remains at any precision
     cancels: bool = False  # whether terms of both signs make large weights costly
+    long_sums: bool = False  # whether rougher sums are far quicker
     block_sizes: tuple[int, ...] = ()  # if the plan can be shrunk
 
     @property
@@ -115,6 +116,10 @@ class Plan(ABC):
     def roughened(self, accuracy: float) -> "Plan | None":
         """The same plan with sums as rough as `accuracy`, if those are far quicker."""
         return None
+
+    def lenient(self, features: Array) -> "Plan":
+        """The same plan, where the counts of these features may all be too large by one factor, if they are rare."""
+        return self
 
     def sharpened(self, accuracy: float) -> "Plan | None":
         """The same plan with a `floor` as low as `accuracy`, if it has one and that is affordable."""

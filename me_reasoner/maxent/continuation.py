@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from me_reasoner.maxent.rebasing import Rebaser
 
 _MAX_EVALUATIONS = 2000
+_ROUGH = 3e-3  # where sums are long: a bound on their error, which is mostly far less
 _SCALE_BITS = 200  # for multipliers that are scaled up by as much as e^100
 # On a longer path, the stages' own errors spoil predictions. They are then solved exactly, and each trend is tried.
 _HASTY_EVALUATIONS = 150
@@ -38,6 +39,7 @@ class Stages:
         self.whole, self.constraints, self.base = whole, constraints, base
         self._goal, self._progress = goal, progress
         self._first: tuple[int, Array] | None = None
+        self._aloof = np.zeros(0, dtype=np.intp)  # the features of constraints that only their own multiplier moves
 
     def solve(self, patient: bool) -> Point | None:
         """Unless `patient`, gives None if the first small universe has no regular solution, as with implied zeros."""
@@ -82,7 +84,8 @@ class Stages:
                 dual = rebaser.dual(size, *path.last) if rebaser else self._dual(size, 0.0, 1e12)
                 start, searching = _closest(dual, path.predictions(size)), path.stalls
             else:
-                dual = self._dual(size, STEERING / size, max(size, float(np.abs(path.last.multipliers).max())))
+                accuracy = _ROUGH if self.whole.plan.long_sums else STEERING / size
+                dual = self._dual(size, accuracy, max(size, float(np.abs(path.last.multipliers).max())))
                 start, searching = path.predicted(size), path.creeps
             before = dual.evaluations
             # An error is magnified about n times at the next size.
@@ -100,7 +103,9 @@ class Stages:
         plan = self.whole.plan.shrunk(size, accuracy) or self.whole.plan.roughened(accuracy)
         if plan is None:
             return self.whole
-        return Dual(plan, self.constraints, self.base, precision_for(plan, 1e-4 / scale), hasty=True)
+        return Dual(
+            plan.lenient(self._aloof), self.constraints, self.base, precision_for(plan, 1e-4 / scale), hasty=True
+        )
 
     def _search(self, dual: Dual, start: Array, steps: int) -> Point:
         aim = self._goal if dual is self.whole else max(1e-10, dual.plan.floor)
@@ -112,7 +117,13 @@ class Stages:
         except RefutedError as refutation:
             self._refute(dual, refutation)
             return None
-        return point.multipliers if _is_close(point) and (patient or is_settled(dual, point)) else None
+        if not (_is_close(point) and (patient or is_settled(dual, point))):
+            return None
+        assert point.jacobian is not None
+        aloof = np.abs(point.jacobian.astype(float) - np.eye(dual.size)).max(axis=1) < 1e-11
+        parts = [constraint.parts[0] for constraint in compress(self.constraints, aloof & ~point.resting)]
+        self._aloof = np.array([feature for part in parts for feature in (part.verified, part.falsified)], np.intp)
+        return point.multipliers
 
     def _stage(self, dual: Dual, start: Array, searching: bool, tolerance: float) -> Array | None:
         try:

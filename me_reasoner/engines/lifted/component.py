@@ -218,10 +218,11 @@ class Component:
         value, tables, rests = tally.forward(jets, weights, pairs, full)
         return Pass(value.reshape(*self._shape(self.boundary), jets.channels), sums, weights, pairs, tables, rests)
 
-    def backward(self, jets: Jets, tally: Tally, run: Pass, seed: Array) -> tuple[Array, Array]:
+    def backward(self, jets: Jets, tally: Tally, run: Pass, seed: Array, lenient: Array) -> tuple[Array, Array]:
         """From the derivative of Z by the value: features, and totals of their count times the world's weight.
 
         Totals are linear in the rests, so the doubts show whether any feature depends on a rest that is rare.
+        For the `lenient` features, a bound then stands in for the total.
         """
         rests = run.rests
         while True:
@@ -230,8 +231,11 @@ class Component:
                 return features, totals
             doubts = self._totals(jets, tally, run, rests.doubts, seed)[1]
             by_feature = Scatter(features, features.max(initial=0) + 1)
-            if not jets.is_below(by_feature.add(jets, totals), by_feature.add(jets, doubts)).any():
-                return features, totals
+            doubtful = jets.is_below(by_feature.add(jets, totals), by_feature.add(jets, doubts))[features]
+            bounded = np.isin(features, lenient)
+            if not (doubtful & ~bounded).any():
+                bounded &= doubtful.any()
+                return features, np.where(bounded[:, None], jets.total(np.stack([totals, doubts]), (0,)), totals)
             rests = tally.refined(jets, run.weights, run.pairs, rests)
 
     def _totals(self, jets: Jets, tally: Tally, run: Pass, rests: Array, seed: Array) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """The lifted engine's plan: a structure, the sizes of its blocks, and the precision that they call for."""
 
 from collections import Counter
+from copy import copy
 from functools import cached_property
 from math import log, log2, prod
 from typing import Any
@@ -51,6 +52,8 @@ class LiftedPlan(Plan):
         self.block_sizes = tuple(sorted(set(sizes.values())))
         self.rounding = 2e-16 * magnitude
         searches = sum(tally.searches for tally in self.tallies)
+        self.long_sums = any(tally.searches and tally.dimensions > 1 for tally in self.tallies)
+        self._lenient = np.zeros(0, dtype=np.intp)
         in_floats = 2e-16 * self.largest**0.5 * (margin < FLOAT_MARGIN)
         self.floor = accuracy + in_floats if searches else 0.0
         terms = sum(tally.terms for tally in self.tallies)
@@ -88,9 +91,13 @@ class LiftedPlan(Plan):
         return LiftedPlan(self.theory, self.structure, sizes, max(accuracy, _ACCURACY))
 
     def roughened(self, accuracy: float) -> "LiftedPlan | None":
-        long = any(tally.searches and tally.dimensions > 1 for tally in self.tallies)
-        worthwhile = long and accuracy > 100 * self.floor
+        worthwhile = self.long_sums and accuracy > 100 * self.floor
         return LiftedPlan(self.theory, self.structure, self.sizes, accuracy) if worthwhile else None
+
+    def lenient(self, features: Array) -> "LiftedPlan":
+        plan = copy(self)
+        plan._lenient = features
+        return plan
 
     def sharpened(self, accuracy: float) -> "LiftedPlan | None":
         if self.floor <= accuracy:
@@ -190,7 +197,7 @@ class LiftedPlan(Plan):
                 seed = others.backward(free)[2][position]
             else:
                 seed = numbers.multiply(beliefs[position], numbers.inverse(run.value))
-            found.append(component.backward(numbers, tally, run, seed))
+            found.append(component.backward(numbers, tally, run, seed, self._lenient))
         features, totals = map(np.concatenate, zip(*found, strict=True))
         return z, Scatter(features.astype(np.intp), len(factors)).add(numbers, totals)
 

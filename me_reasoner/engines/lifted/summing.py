@@ -55,27 +55,31 @@ def region_sums(axes: Axes, regions: Regions, around: Expansion, slopes: Slopes)
 
 def weighted_sums(axes: Axes, regions: Regions, around: Expansion, slopes: Slopes, picks: Array) -> Array:
     """By region and pick, with each term weighted by the ways to pick individuals for two slots. Slot -1 is none."""
-    (first, second), rows = picks.T, np.arange(len(picks))
-    same = (first >= 0) & (second >= 0) & (axes.own[first] == axes.own[second])
-    directions = slopes.energies.shape[-1]
+    (first, second), slots, directions = picks.T, len(axes.own), slopes.energies.shape[-1]
+    # The second of two picks in the same count has one individual fewer to choose from.
+    shift = slots * ((first >= 0) & (second >= 0) & (axes.own[first] == axes.own[second]))
     owners, sums = [], []
     for terms in _terms(axes, regions, around):
         starts = run_starts(terms.region)
         for start, end in zip(starts, [*starts[1:], None], strict=True):
             region, height, moves, shares, held, gained = (field[..., start:end] for field in terms)
-            padded, top = np.vstack([held, np.ones(len(height))]), height.max()
-            ways = padded[first] * np.maximum(padded[second] - same[:, None] * shares[second], 0) * np.exp(height - top)
-            energies, couplings = slopes.energies[:, region[0]], slopes.couplings[:, :, region[0]]
-            changes = couplings.swapaxes(1, 2) @ moves
-            of_term = energies.T @ gained + np.einsum("sn,sdn->dn", held, changes)
-            changes += energies[:, :, None]
-            of_shares = changes - axes.over_slots(np.add, shares[:, None] * changes)[axes.own]
-            of_slots = np.concatenate([of_shares, np.zeros_like(of_term[None])]).reshape(-1, len(height))
-            by_slot = (ways @ of_slots.T).reshape(len(picks), len(padded), directions)
-            totals = ways.sum(axis=1, keepdims=True)
-            means = (ways @ of_term.T + by_slot[rows, first] + by_slot[rows, second]) / np.maximum(totals, 1e-300)
+            top, ones = height.max(), np.ones((1, len(height)))
+            left = np.vstack([held, ones]) * np.exp(height - top)
+            right = np.vstack([held, np.maximum(held - shares, 0), ones]).T
+            totals = (left @ right)[first, second + shift, None]
+            means = np.zeros((len(picks), directions))
+            if directions:
+                changes = slopes.couplings[:, :, region[0]].swapaxes(1, 2) @ moves
+                energies = slopes.energies[:, region[0]]
+                of_term = energies.T @ gained + np.einsum("sn,sdn->dn", held, changes)
+                changes += energies[:, :, None]
+                # Each of the two picks brings the derivative of its share, and half that of the term.
+                of_counts = axes.over_slots(np.add, shares[:, None] * changes) - of_term / 2
+                halves = np.concatenate([changes - of_counts[axes.own], of_term[None] / 2]) * left[:, None]
+                by_slots = (halves.reshape(-1, len(height)) @ right).reshape(slots + 1, directions, -1)
+                means = by_slots[first, :, second + shift] + by_slots[second, :, first + shift]
             with np.errstate(divide="ignore"):
-                sums.append(np.hstack([np.log(totals) + top, means]))
+                sums.append(np.hstack([np.log(totals) + top, means / np.maximum(totals, 1e-300)]))
             owners.append(region[0])
     return Scatter(np.array(owners), len(regions.case)).add(LogJets(directions), np.array(sums))
 
