@@ -103,9 +103,8 @@ class Stages:
         plan = self.whole.plan.shrunk(size, accuracy) or self.whole.plan.roughened(accuracy)
         if plan is None:
             return self.whole
-        return Dual(
-            plan.lenient(self._aloof), self.constraints, self.base, precision_for(plan, 1e-4 / scale), hasty=True
-        )
+        plan = plan.lenient(self._aloof) if accuracy else plan
+        return Dual(plan, self.constraints, self.base, precision_for(plan, 1e-4 / scale), hasty=True)
 
     def _search(self, dual: Dual, start: Array, steps: int) -> Point:
         aim = self._goal if dual is self.whole else max(1e-10, dual.plan.floor)
