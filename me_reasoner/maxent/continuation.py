@@ -27,8 +27,9 @@ if TYPE_CHECKING:
 
 _MAX_EVALUATIONS = 2000
 _ROUGH = 3e-3  # where sums are long: a bound on their error, which is mostly far less
+_CANDIDATES = 2
 _SCALE_BITS = 200  # for multipliers that are scaled up by as much as e^100
-# On a longer path, the stages' own errors spoil predictions. They are then solved exactly, and each trend is tried.
+# On a longer path, the stages' own errors spoil predictions. They are then solved exactly, and two trends are tried.
 _HASTY_EVALUATIONS = 150
 
 
@@ -69,7 +70,7 @@ class Stages:
                 return self._search(whole, arrival, 60)
             if path.effort <= _HASTY_EVALUATIONS:
                 break
-        return self._search(whole, path.predicted(whole.plan.largest), 300)
+        return self._search(whole, path.predictions(whole.plan.largest, 1, exact=False)[0], 300)
 
     def rebased(self, rebaser: Rebaser) -> Array | None:
         """The path once more, where a multiplier that was nearly free may have drifted, and misled the predictions."""
@@ -82,11 +83,11 @@ class Stages:
             self._progress(f"solving for {size:,} individuals")
             if careful := path.effort > hasty:
                 dual = rebaser.dual(size, *path.last) if rebaser else self._dual(size, 0.0, 1e12)
-                start, searching = _closest(dual, path.predictions(size)), path.stalls
+                start, searching = _closest(dual, path.predictions(size, _CANDIDATES, exact=True)), path.stalls
             else:
                 accuracy = _ROUGH if self.whole.plan.long_sums else STEERING / size
                 dual = self._dual(size, accuracy, max(size, float(np.abs(path.last.multipliers).max())))
-                start, searching = path.predicted(size), path.creeps
+                start, searching = path.predictions(size, 1, exact=False)[0], path.creeps
             before = dual.evaluations
             # An error is magnified about n times at the next size.
             found = self._stage(dual, start, searching, tolerance=1e-13 if careful else 1e-3 / size)
@@ -104,7 +105,8 @@ class Stages:
         if plan is None:
             return self.whole
         plan = plan.lenient(self._aloof) if accuracy else plan
-        return Dual(plan, self.constraints, self.base, precision_for(plan, 1e-4 / scale), hasty=True)
+        hasty = accuracy > 0 or plan.rounding < 1e-5  # beyond that, a Jacobian in doubles stalls an exact stage
+        return Dual(plan, self.constraints, self.base, precision_for(plan, 1e-4 / scale), hasty)
 
     def _search(self, dual: Dual, start: Array, steps: int) -> Point:
         aim = self._goal if dual is self.whole else max(1e-10, dual.plan.floor)

@@ -1,15 +1,16 @@
 """The multipliers found for growing universes: which size to try next, and what to expect there."""
 
 from collections.abc import Callable
-from math import log
-from typing import NamedTuple
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import log
 
 from me_reasoner.engines.plan import Array
 from me_reasoner.maxent.residual import as_fractions
 
-_Trend = Callable[[float], list[float]]
+_Trend = Callable[[Any], list[Any]]
 _TRENDS: list[_Trend] = [
     lambda n: [1 / n, n**-2, n**-3],
     lambda n: [n, 1 / n, n**-2],  # a multiplier on individuals offsets one on pairs
@@ -18,6 +19,13 @@ _TRENDS: list[_Trend] = [
     lambda n: [n**2, n * log(n), n, log(n), 1 / n],  # a multiplier on one individual offsets one on pairs
     lambda n: [log(n) ** power for power in range(1, 8)],  # anything smooth, if the steps are short
 ]
+_FINE_TRENDS: list[_Trend] = [  # with so many terms that only exact stages can bear them
+    lambda n: [n, log(n), 1 / n, log(n) / n, n**-2, log(n) / n**2, (log(n) / n) ** 2],
+    lambda n: [n, 1 / n, n**-2, n**-3, n**-4, n**-5],
+    lambda n: [n, log(n), 1 / n, log(n) / n, n**2, n * log(n), n**-2, log(n) / n**2],
+    lambda n: [n, n**0.5, log(n), n**-0.5, 1 / n, n**-1.5, log(n) / n],
+]
+_BITS = 200
 _SPEEDUP = {1: 3.0, 2: 2.2, 3: 1.5, 4: 1.1}  # of the step in log size, by how many evaluations the last one took
 
 
@@ -79,24 +87,30 @@ class Path:
         self._growth = tried**0.4 if len(self._stages) > 1 else 1 + 0.5 / self.last.size
         return True
 
-    def predictions(self, size: int) -> list[Array]:
-        """By each trend."""
-        return [_extrapolate(self._stages, size, trend) for trend in _TRENDS]
-
-    def predicted(self, size: int) -> Array:
-        """By the trend that would best have predicted the last stage."""
+    def predictions(self, size: int, count: int, exact: bool) -> list[Array]:
+        """By the trends that would best have predicted the last stage."""
         *earlier, last = self._stages
 
         def miss(trend: _Trend) -> float:
-            return float(np.abs(_extrapolate(earlier, last.size, trend) - last.multipliers).max())
+            return float(np.abs(_extrapolate(earlier, last.size, trend, exact) - last.multipliers).max())
 
-        return _extrapolate(self._stages, size, min(_TRENDS, key=miss) if len(earlier) > 1 else _TRENDS[0])
+        trends = _TRENDS + _FINE_TRENDS * exact
+        ranked = sorted(trends, key=miss) if len(earlier) > 1 else trends
+        return [_extrapolate(self._stages, size, trend, exact) for trend in ranked[:count]]
 
 
-def _extrapolate(path: list[_Stage], size: int, trend: _Trend) -> Array:
+def _extrapolate(path: list[_Stage], size: int, trend: _Trend, exact: bool) -> Array:
     """Takes the multipliers for a constant plus as many terms of the trend as there are further stages."""
     *earlier, last = path[-len(trend(1.0)) - 1 :]
-    changes = np.array([trend(n / last.size) for n in (*(stage.size for stage in earlier), size)]) - trend(1.0)
-    shares = np.linalg.solve(changes[:-1, : len(earlier)].T, changes[-1, : len(earlier)])
-    moves = np.array([stage.multipliers - last.multipliers for stage in earlier], dtype=float)
-    return np.asarray(last.multipliers + as_fractions(shares @ moves.reshape(-1, len(last.multipliers))))
+    ratios = np.array([Fraction(n, last.size) for n in (*(stage.size for stage in earlier), size, last.size)])
+    moves = np.array([stage.multipliers - last.multipliers for stage in earlier]).reshape(-1, len(last.multipliers))
+    solve: Callable[[Array, Array], Array] = np.linalg.solve
+    if exact and earlier:
+        from me_reasoner.engines.balls import BallJets, solve_linear
+
+        ratios, solve = BallJets(_BITS).numbers(ratios)[:, 0], solve_linear
+    else:
+        ratios, moves = ratios.astype(float), moves.astype(float)
+    terms = np.array(trend(ratios))[: len(earlier)]
+    changes = terms[:, :-1] - terms[:, -1:]
+    return np.asarray(last.multipliers + as_fractions(solve(changes[:, :-1], changes[:, -1]) @ moves))
