@@ -9,8 +9,10 @@ Premises can differ in probability by any factor, so the unknowns are, in this o
 - for each orbit, the log odds u of the qₒ that its weights assume.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
+from math import perm, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -67,15 +69,16 @@ class Conditions:
         self._directions = np.eye(len(base))[:, self.features]
 
     def shrunk(self, limit: int, accuracy: float) -> "Conditions":
-        """The same means among fewer individuals. An orbit shrinks as its premise count does at weights of 0."""
+        """The same means among fewer individuals. An orbit shrinks with the blocks that its variables range over."""
         plan = self.plan.shrunk(limit)
         if plan is None:
             return Conditions(self.plan, self.constraints, self.base, accuracy)
-        full, small = (one.moments(np.zeros(len(self.base))).log_counts for one in (self.plan, plan))
+        signature, features = plan.theory.signature, plan.theory.features
 
         def resized(part: Instances) -> Instances:
-            pair = [part.verified, part.falsified]
-            factor = np.exp(np.logaddexp.reduce(small[pair]) - np.logaddexp.reduce(full[pair]))
+            blocks = Counter(variable.group for variable in features[part.verified].variables)
+            sizes = [(signature.size(block), picks) for block, picks in blocks.items()]
+            factor = prod(Fraction(perm(min(size, limit), picks), perm(size, picks) or 1) for size, picks in sizes)
             return part._replace(size=max(1, round(part.size * factor)))
 
         constraints = [c._replace(parts=tuple(map(resized, c.parts))) for c in self.constraints]
