@@ -75,7 +75,7 @@ def counting(theory: Theory, batch: Batch) -> Theory:
 def log_probabilities(plan: Plan, weights: Array, batch: Batch) -> dict[Formula, Real]:
     """From a plan for the `counting` theory. Empty if that has no world."""
     padded = np.concatenate([weights, np.zeros(len(batch), weights.dtype)])
-    moments = plan.moments(padded, None, precision_of_logs(plan, weights))
+    moments = plan.lenient(np.arange(len(weights))).moments(padded, None, precision_of_logs(plan, weights))
     counts = zip(batch.items(), moments.log_counts[len(weights) :], strict=True)
     found = {event: count - Fraction(log(gauge.instances)) for (event, gauge), count in counts}
     return {} if moments.log_z == -inf else found

@@ -74,22 +74,29 @@ class Conditioner:
         for batch in (batch for batch in batches(self._theory.signature, events) if len(batch) >= _BATCH):
             self._count(batch, len(batch) * (self.planning_seconds + 4 * own.seconds))
 
+    def _lifted(self, theory: Theory) -> Plan:
+        return plan_theory(theory, self._options._replace(engine="lifted"))
+
     def _count(self, batch: Batch, seconds_apart: float) -> None:
-        plan = plan_theory(counting(self._theory, batch), self._options._replace(engine="lifted"))
+        plan = self._lifted(counting(self._theory, batch))
         if _BATCH * plan.seconds < seconds_apart:
             self._batched |= log_probabilities(plan, self._weights, batch)
 
-    def _count_if_costly(self, both: Formula, given: Formula) -> None:
-        """Each individual that stands out multiplies a long lifted sum by the number of its states."""
-        own = self.own_plan
-        if not own or own.engine != "lifted" or own.seconds < _LONG_SECONDS or both in self._log_weights:
-            return
-        seconds = inf
-        with suppress(TooLargeError):
-            seconds = 2 * self.plan(both).seconds
-        if seconds > _BATCH * own.seconds and both in (batch := among_all(self._theory, [both, given])):
+    def counts(self, event: Formula, given: Formula) -> bool:
+        """Whether this is answered by counting, which is tried now where it pays.
+
+        Each individual that stands out multiplies a long lifted sum by the number of its states.
+        """
+        both, own = conjunction((event, given)), self.own_plan
+        long = own and own.engine == "lifted" and own.seconds > _LONG_SECONDS and both not in self._log_weights
+        if long and not {both, given} <= self._batched.keys():
+            batch, seconds = among_all(self._theory, [both, given]), inf
             with suppress(TooLargeError):
-                self._count(batch, seconds)
+                seconds = 2 * self._lifted(self._theory.given(both)).seconds if both in batch else 0.0
+            with suppress(TooLargeError):
+                if seconds > _BATCH * self.plan().seconds:
+                    self._count(batch, seconds)
+        return both != TRUE and {both, given} <= self._batched.keys()
 
     def log_probability(self, event: Formula, given: Formula) -> float | None:
         try:
@@ -102,9 +109,7 @@ class Conditioner:
 
     def _log_ratio(self, event: Formula, given: Formula) -> float | None:
         both, shares = conjunction((event, given)), self._log_shares
-        if both not in self._batched or given not in self._batched:
-            self._count_if_costly(both, given)
-        if both in self._batched and given in self._batched and both != TRUE:
+        if self.counts(event, given):
             self.engine = "lifted"
             return _log_share(self._batched[both], self._batched[given])
         if calibrated := self._calibrated or self._calibrate():

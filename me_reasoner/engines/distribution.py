@@ -39,6 +39,7 @@ class Distribution:
             raise InputError(f"The {options.engine} engine is not exact.", hint="Allow it with --approximate.")
         self.theory, self.weights, self.options = theory, weights, options
         self.engine = plan.engine if plan else options.engine or "ground"  # the one that answered last
+        self.origin: tuple[Distribution, Formula] | None = None  # this is that one, given a little evidence
         self._given_plan = plan
         self._estimates: dict[tuple[Formula, Formula], Estimate] = {}
 
@@ -133,6 +134,11 @@ class Distribution:
         return self._question(atoms).sample(count, seed)
 
     def _exact_log_probability(self, event: Formula, given: Formula) -> float | None:
+        if self.origin:
+            prior, known = self.origin[0], conjunction((given, self.origin[1]))
+            if prior._conditioner.counts(event, known):
+                self.engine = "lifted"
+                return prior.log_probability(event, known)
         try:
             found, self.engine = self._conditioner.log_probability(event, given), self._conditioner.engine
             return found

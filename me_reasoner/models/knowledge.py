@@ -7,7 +7,7 @@ from contextlib import suppress
 from fractions import Fraction
 from math import inf, log
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from me_reasoner.logic.typing import typed_knowledge
 from me_reasoner.maxent.solve import Solution, maximise
 from me_reasoner.models.answers import indistinct, read_probability, sizes_of
 from me_reasoner.models.base import Model, Observed, Query, Specification, several
+from me_reasoner.models.evidence import Evidence
 from me_reasoner.models.loading import require_options
 from me_reasoner.models.querying import Instance
 from me_reasoner.models.tables import Row, html_table
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 Number = Fraction | float | str
 _RELAXATION = "relaxation"  # the one approximate engine that can fit weights
 _DROPPED_SHOWN = 8
+_FEW_FACTS = 12  # as evidence, they may be quicker as part of each premise
 CHECK_HINT = "To find the conditionals in conflict, run: me-reasoner check FILE"
 
 
@@ -204,6 +206,13 @@ class MaxEntModel(Model):
             more = f"; and {len(dropped) - _DROPPED_SHOWN} more groups" if len(dropped) > _DROPPED_SHOWN else ""
             listed = "; ".join(dropped[:_DROPPED_SHOWN])
             self.warnings.append(f"The {solution.system.operator} operator drops {listed}{more}.")
+
+    def under(self, evidence: Evidence) -> Self:
+        model = super().under(evidence)
+        few = not evidence.closed and len(evidence.facts) <= _FEW_FACTS
+        if few and self.solution.plan.long_sums and model.distribution is not self.prior:
+            model.distribution.origin = self.prior, evidence.spelt_out(self.prior.theory.signature)
+        return model
 
     @property
     def weights(self) -> dict[str, float]:

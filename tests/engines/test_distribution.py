@@ -15,6 +15,7 @@ import me_reasoner as me
 from me_reasoner.engines import conditioning
 from me_reasoner.engines.distribution import Distribution
 from me_reasoner.engines.plan import Options
+from me_reasoner.engines.planner import plan_theory
 from me_reasoner.engines.theory import Origin, Schema, Table, Theory
 from me_reasoner.errors import TooLargeError
 from me_reasoner.logic.formulas import TRUE, And, Or, Variable
@@ -52,6 +53,27 @@ def test_events_that_share_a_lifted_sum(model, data):
         distribution.prepare(questions)
     for event, premise in questions:
         assert_probability(distribution.log_probability(event, premise), worlds.probability(weights, event, premise))
+
+
+@given(weighted(theories(EVERYTHING._replace(variables=2))), st.data())
+def test_events_counted_among_all_individuals(model, data):
+    theory, weights = model
+    plan, worlds = plan_theory(theory, Options(engine="lifted")), Enumeration(theory)
+    distribution = Distribution(theory, weights, Options(engine="lifted"), plan)
+    event, premise = (data.draw(events(theory.signature, EVERYTHING._replace(quantifiers=False))) for _ in range(2))
+    with patch.multiple(conditioning, _BATCH=0, _LONG_SECONDS=0):
+        assert_probability(distribution.log_probability(event, premise), worlds.probability(weights, event, premise))
+
+
+def test_evidence_on_two_individuals_where_sums_are_long():
+    rules = "(r(X,Y) | a(X), b(Y))[0.6]\n(s(X,Y) | c(X), d(Y))[0.45]\n(a(X) | c(X))[0.7]"
+    model = me.parse(f"U = 30 {{anna, bob}}\n{rules}").solve()
+    observed = model.observe(["r(anna,bob)", "d(bob)"])
+    with patch.multiple(conditioning, _BATCH=0, _LONG_SECONDS=0):
+        counted = observed.probability("a(anna)")
+    assert not observed.distribution._conditioner._log_weights
+    observed.distribution.origin = None
+    assert counted == pytest.approx(observed.probability("a(anna)"), rel=1e-10)
 
 
 def test_an_open_query_takes_a_sum_for_each_individual_and_not_for_each_pair():

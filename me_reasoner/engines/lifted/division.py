@@ -34,6 +34,8 @@ class Division:
         terms = term_count(list(counted.values()), kinds, literal) * max(sum(kinds) * slots_held, 1)
         steps = len(pooled) + members.total() + 2 * self.dimensions
         self.terms = 1000 * steps + len(layout.row) * states * (members.total() * cells + terms)
+        # The search's bounds grow loose with many counts, even if most of those are small.
+        self.effort = self.terms * (1 if literal else 3 ** min(max(self.dimensions - 3, 0), 100))
         self.full_terms = self.terms * (1 + slots_held) * (2 + slots_held) / 2
 
 

@@ -24,7 +24,7 @@ class Tally:
         # Weights that may be negative could cancel within a class.
         profiles = [None, *([Profile(layout, members)] if len(members) > FEW_BLOCKS and margin < np.inf else [])]
         ways = (division for profile in profiles for division in divisions(layout, sizes, profile, margin == np.inf))
-        self._division = division = min(ways, key=lambda one: one.terms)
+        self._division = division = min(ways, key=lambda one: one.effort)
         self._profile, self._layout = division.profile, division.layout
         self.terms, self.full_terms, self.dimensions = division.terms, division.full_terms, division.dimensions
         self.margin = np.inf if division.all_terms <= _SHORT else margin
