@@ -70,6 +70,10 @@ def large_bases(cold, random):
     text = COLD.format(*cold, size=10**6).replace("bob", names) + facts
     yield "cold of 1,000,000 with 50 different soft facts", text, "cold(anna)"
     yield "the same, an open query with 2,602 groups", text, "contact(X,Y)"
+    facts = "".join(f"(elephant(p{k}))[{(20 + k) / 100}]\n" for k in range(50))
+    for size in 100, 10**6:
+        text = ZOO.format(0.9, 0.3, size=size, more=f", {names}") + facts
+        yield f"zoo of {size:,} with 50 different soft facts", text, "keeper(p7)"
     yield "six unary and two binary predicates, 1,000,000", TOWN, "cancer(anna) | friends(anna,bob), smokes(bob)"
     yield "everyone of 1,000 has a keeper", KEEPERS, "keeper(anna)"
 

@@ -2,7 +2,8 @@
 
 Probabilities lie near 0 and 1, rules repeat or nearly conflict, and sizes reach a million. In half of the bases the
 probabilities are those of a hidden distribution, so a model is known to exist. Every conditional of a solved base is
-queried back, and small bases are also compared with the literal enumeration.
+queried back, and small bases are also compared with the literal enumeration. With `--averaging`, the same bases are
+read under that semantics, which is not convex and has no such reference.
 """
 
 import sys
@@ -69,12 +70,13 @@ def generated(seed):
     return "\n".join(lines), random.choice(["aggregating", "aggregating", "grounding"]), rules, hidden is not None
 
 
-def outcome(seed):
+def outcome(seed, averaging=False):
     """Raises AssertionError for a wrong answer."""
     text, semantics, rules, consistent = generated(seed)
-    base = me.parse(text)
+    base, semantics = me.parse(text), "averaging" if averaging else semantics
     # The enumeration works in floats, so it is asked only where they are enough.
     small = base.signature.sorts["U"].size == 2 and all(stated.denominator <= 1000 for _, stated in rules)
+    small &= not averaging
     try:
         model = base.solve(semantics=semantics)
     except me.UnconvergedError:
@@ -93,16 +95,17 @@ def outcome(seed):
 
 
 if __name__ == "__main__":
-    tally = Counter()
-    for seed in range(*map(int, sys.argv[1:])):
+    tally, averaging = Counter(), "--averaging" in sys.argv
+    for seed in range(*map(int, filter(str.isdigit, sys.argv[1:]))):
         start = process_time()
         try:
-            result = outcome(seed)
+            result = outcome(seed, averaging)
         except AssertionError as error:
             result = f"WRONG: {error}"
         tally[result.partition(":")[0]] += 1
         if result not in ("solved", "inconsistent") or process_time() - start > 3:
             text, semantics, *_ = generated(seed)
+            semantics = "averaging" if averaging else semantics
             print(f"seed {seed}, {semantics}, {process_time() - start:.1f} s: {result}\n{text}\n", flush=True)
     print(dict(tally))
     sys.exit(tally["WRONG"] > 0 or tally["unconverged"] * 1000 > tally.total())

@@ -27,10 +27,9 @@ if TYPE_CHECKING:
 
 _MAX_EVALUATIONS = 2000
 _ROUGH = 3e-3  # where sums are long: a bound on their error, which is mostly far less
-_CANDIDATES = 2
 _SCALE_BITS = 200  # for multipliers that are scaled up by as much as e^100
-# On a longer path, the stages' own errors spoil predictions. They are then solved exactly, and two trends are tried.
-_HASTY_EVALUATIONS = 150
+# On a longer path, the stages' own errors spoil predictions. They are then solved exactly, and a few trends are tried.
+_HASTY_EVALUATIONS, _CANDIDATES = 150, 2
 
 
 class Stages:

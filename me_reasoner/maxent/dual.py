@@ -14,6 +14,7 @@ from me_reasoner.maxent.descent import Progress, anderson, newton
 from me_reasoner.maxent.residual import Dual, Point, precision_for
 
 _GOAL = 1e-12  # of the residual, which is in log odds
+_STEPS = 400
 _FEW = 40  # with more constraints, a Jacobian costs more than it saves
 _DENSE = 3000  # with more, it does not fit
 _SUMS_A_CONSTRAINT = 20  # about what all of a solve's Jacobians cost
@@ -38,7 +39,7 @@ def fit(
     Unless `patient`, ImpatientError is raised where longer work or more digits might yet succeed.
     """
     report = progress or (lambda _: None)
-    steps = 400 if patient else 60
+    steps = _STEPS if patient else 60
     dual = Dual(plan, constraints, base, precision_for(plan, ACCEPTED / 20), hasty=True)
     if dual.size > _FEW and not plan.floor and not plan.cancels:  # counting makes the dual too stiff for this
         quick = Dual(plan, constraints, base, precision_for(plan, ACCEPTED))
@@ -70,19 +71,25 @@ def fit(
         return point
     if patient and dual.size <= _FEW and (found := _rebased(stages, point, goal, report)):
         return found
-    for precision, accuracy in SHARPER if patient and dual.size <= 5 * _FEW else ():
+    if patient and (found := _sharpened(stages, point, report)):
+        return found
+    raise _unconverged(patient)
+
+
+def _sharpened(stages: Stages, point: Point, progress: Progress) -> Point | None:
+    """More digits pin down multipliers that offset each other."""
+    dual, plan = stages.whole, stages.whole.plan
+    for precision, accuracy in SHARPER if dual.size <= 5 * _FEW else ():
         sharper = plan.sharpened(accuracy) if plan.floor else plan
         if (point.error > 1e-3 and point.noise < 1e-6) or (sharper is None and point.noise == plan.floor):
             break
         plan = sharper or plan
-        dual = Dual(plan, constraints, base, max(precision, dual.precision + 50))
+        dual = Dual(plan, stages.constraints, stages.base, max(precision, dual.precision + 50))
         point = dual.at(point.multipliers, jacobian=True)
-        point = newton(dual, point, point.noise * (3 if plan.floor else 1e6), steps, report)
+        point = newton(dual, point, point.noise * (3 if plan.floor else 1e6), _STEPS, progress)
         if is_settled(dual, point):
             return point
-    if not (patient and is_settled(dual, point, 1e-6)):
-        raise _unconverged(patient)
-    return point
+    return point if is_settled(dual, point, 1e-6) else None
 
 
 def _rebased(stages: Stages, point: Point, goal: float, progress: Progress) -> Point | None:

@@ -203,6 +203,11 @@ def test_astronomically_rare_premises():
     assert model.query("p(X) | X != a").log_probability < -10_000
 
 
+def test_a_premise_that_strict_rules_make_rare():
+    model = solved("U = 1000000 {a}; (r(Y,X) | !r(X,Y), q(X), X != Y)[1]; (p(X) | q(X))[0.8]; (s(a))[0.4]")
+    assert model.probability("p(X) | q(X)") == pytest.approx(0.8, abs=1e-10)
+
+
 def test_too_many_orbits_are_refused():
     facts = "; ".join(f"(p(n{i}))[{i}/40]" for i in range(1, 37))
     with pytest.raises(me.TooLargeError, match="kinds of instance"):

@@ -16,7 +16,7 @@ from me_reasoner.engines.ground.summation import Sum, Summation
 from me_reasoner.engines.lifted.cells import Layout, kinds_of
 from me_reasoner.engines.lifted.extras import Rests
 from me_reasoner.engines.lifted.indexing import Scatter, distinct_rows
-from me_reasoner.engines.lifted.profiles import FEW_BLOCKS, commonest_profile
+from me_reasoner.engines.lifted.profiles import commonest_profile
 from me_reasoner.engines.lifted.residues import Residues
 from me_reasoner.engines.lifted.rules import Rule
 from me_reasoner.engines.lifted.shatter import Shattering, first, second
@@ -195,10 +195,7 @@ class Component:
             sums = [network.summation.run(probe, idle) for network in self.networks]
             raw, felt = self._raw_weights(sums), self._raw_pairs(probe, sums)[self._entries]
         block, cell = block[live], cell[member]
-        classes, alike = np.arange(len(cells)), np.zeros(len(sizes), dtype=bool)
-        if len(sizes) > FEW_BLOCKS and len(sizes) * len(cells) * len(globals_) < _MAX_ENTRIES:
-            by_cell = Scatter(block * len(cells) + cell, len(sizes) * len(cells)).add(probe, raw[live])
-            classes, alike = commonest_profile(by_cell.reshape(len(sizes), len(cells), *raw.shape[1:]))
+        classes, alike = commonest_profile(raw[live], block, cell)
         # Kinds that keep the classes apart add no count to sum over, so they win a tie.
         badges = [distinct_rows(witnessing, classes)[1]] * int(alike.any()) + [distinct_rows(witnessing)[1]]
         kinds = min((kinds_of(felt.reshape(len(cells), len(cells), -1), one) for one in badges), key=np.max)

@@ -19,7 +19,8 @@ from me_reasoner.engines.lifted.residues import Residues
 from me_reasoner.engines.plan import Array
 
 _RARE = -12.0  # log of the chance below which an event may hide in the terms that a shared sum leaves out
-_FEW_CHANNELS, _NOISE = 8, 1e-14
+_FEW_CHANNELS = 8
+_NOISE = 1e-14  # what rounding leaves of the derivative of a constant share
 Extra = tuple[int, ...]  # positions among the counted slots
 
 
@@ -136,16 +137,12 @@ class Extras:
         picks: Array | None = None,
     ) -> Array:
         """By extra, pick, state of the pool and global state. Entries that are not `wanted` may be anything."""
-        if isinstance(jets, LogJets) and jets.channels > _FEW_CHANNELS:
-            # Most directions may move only the weights in the pool. A class's shares keep some rounding noise.
-            inputs = np.concatenate([part.reshape(-1, jets.channels) for part in (weights[self.slots], pairs)])
-            used = np.flatnonzero((np.abs(inputs) > _NOISE).any(axis=0) | (np.arange(jets.channels) == 0))
-            if len(used) < jets.channels:
-                narrow = weights[..., used], pairs[..., used]
-                found = self._sums(LogJets(len(used) - 1), *narrow, margin, extras, wanted, picks)
-                result = np.zeros((*found.shape[:-1], jets.channels))
-                result[..., used] = found
-                return result
+        if (used := _used_channels(jets, weights[self.slots], pairs)) is not None:
+            narrow = LogJets(len(used) - 1), weights[..., used], pairs[..., used]
+            found = self._sums(*narrow, margin, extras, wanted, picks)
+            result = np.zeros((*found.shape[:-1], jets.channels))
+            result[..., used] = found
+            return result
         holdings = self._holdings.get(extras) or self._holdings.setdefault(extras, self._hold(extras))
         problem = holdings.problem[holdings.way]
         if self._sizes.size:
@@ -190,6 +187,15 @@ class Extras:
         factors = pairs[held[:, None, None], self._cells[:, None], self._layout.row[globals_]]
         pull = jets.product(jets.power(factors, counts.T[held, None]))
         return jets.multiply(weights[self.slots[:, None], globals_], pull)
+
+
+def _used_channels(jets: Jets, *inputs: Array) -> Array | None:
+    """None if all are. Many directions may move only the weights in the pool."""
+    if not isinstance(jets, LogJets) or jets.channels <= _FEW_CHANNELS:
+        return None
+    used = (np.abs(np.concatenate([part.reshape(-1, jets.channels) for part in inputs])) > _NOISE).any(axis=0)
+    used[0] = True
+    return None if used.all() else np.flatnonzero(used)
 
 
 def _padded(extras: tuple[Extra, ...]) -> Array:

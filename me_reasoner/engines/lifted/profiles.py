@@ -15,12 +15,18 @@ from me_reasoner.engines.lifted.residues import Residues
 from me_reasoner.engines.plan import Array
 
 FEW_BLOCKS = 6  # so many are pooled as quickly by cell
+_MAX_ENTRIES = 1 << 22
 _SAMPLED = 64  # pairs of blocks that vote on the classes
 
 
-def commonest_profile(weights: Array) -> tuple[Array, Array]:
-    """The class of each cell, and which blocks have the profile. `weights` are residues, by block and cell."""
-    probe, some = Residues(), weights[: _SAMPLED + 1]
+def commonest_profile(residues: Array, block: Array, cell: Array) -> tuple[Array, Array]:
+    """The class of each cell, and which blocks have the profile. All three are by state of an individual."""
+    probe, blocks, cells = Residues(), block.max() + 1, cell.max() + 1
+    if blocks <= FEW_BLOCKS or blocks * cells * residues.shape[1] > _MAX_ENTRIES:
+        return np.arange(cells), np.zeros(blocks, dtype=bool)
+    weights = Scatter(block * cells + cell, blocks * cells).add(probe, residues)
+    weights = weights.reshape(blocks, cells, *residues.shape[1:])
+    some = weights[: _SAMPLED + 1]
     votes: Counter[tuple[int, ...]] = Counter()
     for ratios in probe.multiply(some[1:], probe.inverse(some[:-1])):
         firsts, labels = distinct_rows(ratios)
