@@ -75,6 +75,13 @@ class Stages:
         """The path once more, where a multiplier that was nearly free may have drifted, and misled the predictions."""
         return self._first and self._follow(Path(self.whole.plan.block_sizes, *self._first), -1, rebaser)
 
+    def precise(self, dual: Dual, point: Point) -> tuple[Dual, Point]:
+        """Multipliers that offset each other may outgrow doubles. The search then goes on with more bits."""
+        if point.noise <= max(1e-6, dual.plan.floor):
+            return dual, point
+        dual = Dual(dual.plan, self.constraints, self.base, max(precision_for(dual.plan, 0), dual.precision) + 30)
+        return dual, self._search(dual, point.multipliers, 150)
+
     def _follow(self, path: Path, hasty: float, rebaser: Rebaser | None = None) -> Array | None:
         """The multipliers at the largest size, if the path gets there."""
         while path.effort < _MAX_EVALUATIONS // (3 if rebaser else 1):
@@ -114,6 +121,7 @@ class Stages:
     def _afresh(self, dual: Dual, patient: bool) -> Array | None:
         try:
             point = self._search(dual, np.zeros(dual.size), 150)
+            dual, point = self.precise(dual, point) if patient else (dual, point)
         except RefutedError as refutation:
             self._refute(dual, refutation)
             return None

@@ -69,16 +69,18 @@ def fit(
         point, patient = staged, True
     if is_settled(dual, point):
         return point
-    if patient and dual.size <= _FEW and (found := _rebased(stages, point, goal, report)):
-        return found
-    if patient and (found := _sharpened(stages, point, report)):
+    if patient and dual.size <= _FEW:
+        dual, point = stages.precise(dual, point)
+        if found := _rebased(stages, point, goal, report):
+            return found
+    if patient and (found := _sharpened(stages, dual, point, report)):
         return found
     raise _unconverged(patient)
 
 
-def _sharpened(stages: Stages, point: Point, progress: Progress) -> Point | None:
+def _sharpened(stages: Stages, dual: Dual, point: Point, progress: Progress) -> Point | None:
     """More digits pin down multipliers that offset each other."""
-    dual, plan = stages.whole, stages.whole.plan
+    plan = dual.plan
     for precision, accuracy in SHARPER if dual.size <= 5 * _FEW else ():
         sharper = plan.sharpened(accuracy) if plan.floor else plan
         if (point.error > 1e-3 and point.noise < 1e-6) or (sharper is None and point.noise == plan.floor):

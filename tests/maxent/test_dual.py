@@ -23,7 +23,7 @@ def test_stress(seed):
     assert outcome(seed) != "unconverged"
 
 
-@pytest.mark.parametrize("seed", [890, 2027, 3496, 3977, 4976, 5770, 14413, 16026, 18894, 30366])
+@pytest.mark.parametrize("seed", [890, 2027, 3496, 3977, 4976, 5770, 14413, 16026, 18894, 30366, 43859, 52609])
 def test_walls_redundancies_and_flat_multipliers(seed):
     assert outcome(seed) == "solved"
 
