@@ -11,7 +11,6 @@ import numpy as np
 from me_reasoner.engines.plan import Array
 from me_reasoner.engines.theory import Schema, Table, Theory
 from me_reasoner.logic.formulas import Atom, Equal, Exists, Formula, Not, Quantified, Term, Variable
-from me_reasoner.logic.literals import literal
 from me_reasoner.logic.rewriting import conjunction, disjunction, free_variables, implication, negation, rewrite
 from me_reasoner.logic.signature import Predicate, Signature, Sort
 from me_reasoner.networks.markov import MarkovLogic, Rule, Traits
@@ -40,15 +39,7 @@ def _decimal(weight: float | Fraction) -> Fraction:
 
 def _exclusions(signature: Signature, table: Table) -> Iterator[Schema]:
     for entry in np.argwhere(~table.values.astype(bool)).tolist():
-        states = [
-            literal(signature, column, state)
-            if isinstance(column, Atom) and column.value is None
-            else column
-            if state
-            else negation(column)
-            for column, state in zip(table.columns, entry, strict=True)
-        ]
-        yield Schema(negation(conjunction((table.guard, *states))), table.variables, table.origin)
+        yield Schema(negation(table.entry(signature, entry)), table.variables, table.origin)
 
 
 def _capitalised(names: Iterable[str]) -> dict[str, str]:

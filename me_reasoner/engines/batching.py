@@ -17,7 +17,7 @@ from me_reasoner.engines.theory import Origin, Schema, Theory
 from me_reasoner.logic.formulas import Formula, Group, Quantified, Term, Variable
 from me_reasoner.logic.rewriting import conjunction, distinct, subformulas, substitute
 from me_reasoner.logic.signature import Signature
-from me_reasoner.logic.symmetry import Individual, mentioned
+from me_reasoner.logic.symmetry import Individual, has_namesakes, mentioned
 
 
 class Gauge(NamedTuple):
@@ -55,7 +55,7 @@ def _naming(signature: Signature, events: Iterable[Formula]) -> dict[Formula, li
     """Events with quantifiers, or with namesakes in different sorts, are left out."""
     plain = (event for event in events if not any(isinstance(part, Quantified) for part in subformulas(event)))
     naming = ((event, mentioned(signature, event)) for event in plain)
-    return {event: named for event, named in naming if len({name for _, name in named}) == len(named)}
+    return {event: named for event, named in naming if not has_namesakes(named)}
 
 
 def _gauge(signature: Signature, event: Formula, ranges: dict[str, Group]) -> Gauge:
@@ -68,8 +68,7 @@ def _gauge(signature: Signature, event: Formula, ranges: dict[str, Group]) -> Ga
 
 
 def counting(theory: Theory, batch: Batch) -> Theory:
-    features = (gauge.feature for gauge in batch.values())
-    return theory._replace(features=(*theory.features, *features), gauges=len(batch))
+    return theory.gauged([gauge.feature for gauge in batch.values()])
 
 
 def log_probabilities(plan: Plan, weights: Array, batch: Batch) -> dict[Formula, Real]:

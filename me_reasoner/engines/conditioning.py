@@ -82,12 +82,12 @@ class Conditioner:
         if _BATCH * plan.seconds < seconds_apart:
             self._batched |= log_probabilities(plan, self._weights, batch)
 
-    def counts(self, event: Formula, given: Formula) -> bool:
-        """Whether this is answered by counting, which is tried now where it pays.
+    def counts(self, both: Formula, given: Formula) -> bool:
+        """Whether these two events are answered by counting, which is tried now where it pays.
 
         Each individual that stands out multiplies a long lifted sum by the number of its states.
         """
-        both, own = conjunction((event, given)), self.own_plan
+        own = self.own_plan
         long = own and own.engine == "lifted" and own.seconds > _LONG_SECONDS and both not in self._log_weights
         if long and not {both, given} <= self._batched.keys():
             batch, seconds = among_all(self._theory, [both, given]), inf
@@ -109,7 +109,7 @@ class Conditioner:
 
     def _log_ratio(self, event: Formula, given: Formula) -> float | None:
         both, shares = conjunction((event, given)), self._log_shares
-        if self.counts(event, given):
+        if self.counts(both, given):
             self.engine = "lifted"
             return _log_share(self._batched[both], self._batched[given])
         if calibrated := self._calibrated or self._calibrate():

@@ -136,7 +136,7 @@ class Distribution:
     def _exact_log_probability(self, event: Formula, given: Formula) -> float | None:
         if self.origin:
             prior, known = self.origin[0], conjunction((given, self.origin[1]))
-            if prior._conditioner.counts(event, known):
+            if prior._conditioner.counts(conjunction((event, known)), known):
                 self.engine = "lifted"
                 return prior.log_probability(event, known)
         try:

@@ -1,6 +1,6 @@
 """The weighted theory: the one form in which every kind of model reaches the engines."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from me_reasoner.errors import Span
 from me_reasoner.logic.formulas import TRUE, Atom, Formula, Variable
-from me_reasoner.logic.rewriting import conjuncts, free_variables
+from me_reasoner.logic.literals import literal
+from me_reasoner.logic.rewriting import conjunction, conjuncts, free_variables, negation
 from me_reasoner.logic.signature import Signature
 
 
@@ -47,6 +48,16 @@ class Table(NamedTuple):
     guard: Formula = TRUE
     directed: bool = False
 
+    def entry(self, signature: Signature, states: Iterable[int]) -> Formula:
+        """That an instance meets the guard, and its columns are in these states."""
+
+        def holds(column: Formula, state: int) -> Formula:
+            if isinstance(column, Atom) and column.value is None:
+                return literal(signature, column, state)
+            return column if state else negation(column)
+
+        return conjunction([self.guard, *map(holds, self.columns, states)])
+
 
 class Theory(NamedTuple):
     """A weight for each world, where a world gives a state to every ground atom of the signature.
@@ -67,6 +78,9 @@ class Theory(NamedTuple):
     @property
     def signed(self) -> bool:
         return any((table.values < 0).any() for table in self.tables if not table.directed)
+
+    def gauged(self, gauges: Sequence[Schema]) -> "Theory":
+        return self._replace(features=(*self.features, *gauges), gauges=len(gauges))
 
     def given(self, event: Formula, label: str = "the query") -> "Theory":
         """Only the worlds in which `event`, a formula without free variables, holds."""

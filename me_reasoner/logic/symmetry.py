@@ -115,6 +115,11 @@ class Partition:
         return extend(Orbit({}, (), {}, 1))
 
 
+def has_namesakes(named: Sequence[Individual]) -> bool:
+    """Individuals of different sorts that share a name cannot be replaced one by one."""
+    return len({name for _, name in named}) < len(named)
+
+
 def mentioned(signature: Signature, *formulas: Formula) -> list[Individual]:
     """The individuals that the formulas name, in reading order."""
     found: dict[Individual, None] = {}

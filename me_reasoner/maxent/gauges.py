@@ -10,9 +10,6 @@ from me_reasoner.engines.plan import Array, Options, Plan, Polytope
 from me_reasoner.engines.planner import plan_theory
 from me_reasoner.engines.theory import Schema, Table
 from me_reasoner.errors import TooLargeError
-from me_reasoner.logic.formulas import Atom, Formula
-from me_reasoner.logic.literals import literal
-from me_reasoner.logic.rewriting import conjunction, negation
 from me_reasoner.logic.signature import Signature
 from me_reasoner.maxent.linear.basis import Vector, add_multiple
 from me_reasoner.maxent.linear.clusters import connected, marginal_keys
@@ -26,21 +23,15 @@ def gauged(plan: Plan) -> Plan | None:
     if not polytope or sum(region.table.values.sum() for region in polytope.regions) > _MAX_ENTRIES:
         return None
     gauges = [gauge for region in polytope.regions for gauge in _gauges(region.table, theory.signature)]
-    theory = theory._replace(features=(*theory.features, *gauges), gauges=len(gauges))
     try:
-        return plan_theory(theory, Options(plan.engine))
+        return plan_theory(theory.gauged(gauges), Options(plan.engine))
     except TooLargeError:
         return None
 
 
 def _gauges(table: Table, signature: Signature) -> Iterator[Schema]:
-    def holds(column: Formula, state: int) -> Formula:
-        if isinstance(column, Atom) and column.value is None:
-            return literal(signature, column, state)
-        return column if state else negation(column)
-
     for states in np.argwhere(table.values).tolist():
-        yield Schema(conjunction([table.guard, *map(holds, table.columns, states)]), table.variables, table.origin)
+        yield Schema(table.entry(signature, states), table.variables, table.origin)
 
 
 class Entries:

@@ -36,12 +36,13 @@ class Rebaser:
     def settled(self, multipliers: Array, goal: float, progress: Progress) -> Point | None:
         """The solution, if it is near and this pins it down."""
         size, gauges, best = self._plan.largest, self._gauged.theory.gauges, None
+        entries = self._entries(size)
         for precision, accuracy in (0, inf), (0, inf), *SHARPER:  # each round takes the basis that suits its start
             plan = self._gauged.sharpened(accuracy) if self._gauged.floor > accuracy else self._gauged
             if plan is None:
                 break
             stated = Dual(plan, self._constraints, self._base, max(precision, precision_for(plan, 0) + 30))
-            dual = Rebased(stated, self._entries(size), stated.at(multipliers))
+            dual = Rebased(stated, entries, stated.at(multipliers))
             point = dual.at(multipliers, jacobian=True)
             point = newton(dual, point, 1e3 * point.noise if precision else goal, 40, progress)
             if point.error > 1e-3:

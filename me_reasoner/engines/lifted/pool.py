@@ -42,11 +42,9 @@ class Pool:
             tables.append(into.add(jets, terms.reshape(-1, *weights.shape[1:])))
         return tables
 
-    def backward(
-        self, jets: Jets, weights: Array, tables: list[Array], outside: Array
-    ) -> tuple[list[Array], list[Array]]:
-        """From the derivative by the last table, that by the weights: slots, and what to add for them."""
-        places, parts = [], []
+    def backward(self, jets: Jets, weights: Array, tables: list[Array], outside: Array) -> Array:
+        """From the derivative by the last table, that by the weights."""
+        places, parts = [np.zeros(0, dtype=np.intp)], [weights[:0]]
         for (slots, times, into), table in zip(reversed(self._steps), reversed(tables[:-1]), strict=True):
             spread = outside[into.index].reshape(len(table), len(slots), *table.shape[1:])
             part = jets.total(jets.multiply(spread, table[:, None]), (0,))
@@ -56,7 +54,7 @@ class Pool:
             places.append(slots)
             parts.append(part)
             outside = jets.total(jets.multiply(spread, _raised(jets, weights[slots], times)), (1,))
-        return places, parts
+        return Scatter(np.concatenate(places), len(weights)).add(jets, np.concatenate(parts))
 
 
 def _raised(jets: Jets, a: Array, exponent: int) -> Array:

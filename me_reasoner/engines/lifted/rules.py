@@ -35,7 +35,7 @@ from me_reasoner.logic.rewriting import (
     substitute,
 )
 from me_reasoner.logic.signature import Signature
-from me_reasoner.logic.symmetry import Individual, mentioned
+from me_reasoner.logic.symmetry import Individual, has_namesakes, mentioned
 
 PINNABLE = 16  # members of a range that is spelt out to rid a formula of a variable
 _MAX_COMPARISONS = 20_000_000  # of a closed relation's facts with the tuples of the individuals in them
@@ -219,8 +219,8 @@ def _reads_properties(rule: Rule) -> bool:
 
 
 def _subjects(rule: Rule, named: list[Individual]) -> list[Individual]:
-    """Those whom every atom of a ground rule is about. Namesakes in different sorts cannot be replaced one by one."""
-    if rule.variables or rule.guard != TRUE or rule.quantifiers() or len({name for _, name in named}) < len(named):
+    """Those whom every atom of a ground rule is about."""
+    if rule.variables or rule.guard != TRUE or rule.quantifiers() or has_namesakes(named):
         return []
     about = [atom.terms for atom in atoms(*rule.columns) if atom.terms]
     return [(sort, name) for sort, name in named if all(name in terms for terms in about)]

@@ -60,11 +60,12 @@ class Structure:
 
 def structure_of(theory: Theory, max_memory: int) -> Structure:
     """Sweeps, repairs and their queries plan the same formulas at many sizes and probabilities, so they share it."""
-    if theory.tables or theory.facts or theory.gauges:
+    if theory.tables or theory.facts:
         return Structure(theory, max_memory)
     sorts, predicates = theory.signature
     names = tuple((sort.name, sort.names) for sort in sorts.values())
-    latest = _shelf((theory.hard, theory.features, theory.closed, names, tuple(predicates.values()), max_memory))
+    formulas = theory.hard, theory.features, theory.gauges
+    latest = _shelf((formulas, theory.closed, names, tuple(predicates.values()), max_memory))
     if not latest or not latest[0].serves(theory.signature):
         latest[:] = [Structure(theory, max_memory)]
     return latest[0]

@@ -69,24 +69,19 @@ class Tally:
         layout, extras, slots = self._layout, self._extras, self._extras.slots
         count, weights, rests = len(weights), self._extended(jets, weights), jets.multiply(rests, seed)
         shares = jets.multiply(jets.multiply(rests, tables[-1]), jets.numbers(extras.choices)[:, :, None])
-        places, parts = self._pool.backward(jets, weights, tables, rests[0])
-        singles = jets.total(shares[1 : 1 + len(slots)], (1,)) if len(slots) else weights[:0]
-        by_weights = Scatter(np.concatenate([*places, slots]), len(weights)).add(
-            jets, np.concatenate([*parts, singles])
-        )[:count]
+        by_weights = self._pool.backward(jets, weights, tables, rests[0])
+        if len(slots):
+            by_weights[slots] = jets.total(shares[1 : 1 + len(slots)], (1,))
         if profile := self._profile:  # a member is in a slot if it chooses the class, and is then held in that slot
             held = rests[1 + np.searchsorted(slots, profile.slots)]
             for own, choices, rest in zip(profile.own, profile.choice_of, held, strict=True):
-                places, parts = self._pool.backward(jets, weights, tables, rest)
-                by_weights[own] = Scatter(np.concatenate(places), len(weights)).add(jets, np.concatenate(parts))[
-                    choices
-                ]
+                by_weights[own] = self._pool.backward(jets, weights, tables, rest)[choices]
 
         extra, state, times, into = self._pairings
         owns = extras.own_weights(jets, weights, extras.listed)
         uses = jets.multiply(jets.multiply(shares[extra, state], owns[extra]), jets.numbers(times)[:, None])
         by_row = Scatter(layout.row, pairs.shape[2]).add(jets, into.add(jets, uses).swapaxes(0, 1))
-        return by_weights, jets.multiply(by_row.swapaxes(0, 1).reshape(pairs.shape), jets.inverse(pairs))
+        return by_weights[:count], jets.multiply(by_row.swapaxes(0, 1).reshape(pairs.shape), jets.inverse(pairs))
 
     @cached_property
     def _pairings(self) -> tuple[Array, Array, Array, Scatter]:

@@ -12,7 +12,7 @@ from me_reasoner.engines.recursion.clauses import HARD, SOME, Clause, Literal, R
 from me_reasoner.engines.theory import Table, Theory
 from me_reasoner.errors import TooLargeError
 from me_reasoner.logic.formulas import FALSE, TRUE, Atom, Equal, Exists, Formula, Iff, Quantified, Term, Variable
-from me_reasoner.logic.rewriting import conjunction, disjunction, free_variables, negation, rewrite, subformulas
+from me_reasoner.logic.rewriting import disjunction, free_variables, negation, rewrite, subformulas
 
 _MAX_STEPS = 6000  # instances and branches, at some 30 µs each
 _MAX_ATOMS = 150  # in one instance of a formula
@@ -91,16 +91,10 @@ class Translation:
 
     def _tabulate(self, table: Table) -> None:
         signature = self.theory.signature
-        choices: list[list[Formula]] = []
-        for column in table.columns:
-            if isinstance(column, Atom) and column.value is None and signature.predicates[column.predicate].values:
-                choices.append([Atom(column.predicate, column.terms, value) for value in signature.states(column)])
-            else:
-                choices.append([negation(column), column])
         for index in np.ndindex(table.values.shape):
             value = table.values.item(index)
             if value != 1:
-                entry = conjunction([table.guard, *(states[i] for states, i in zip(choices, index, strict=True))])
+                entry = table.entry(signature, index)
                 number = len(self.theory.features) + len(self.constants)
                 self._weigh(entry, table.variables, number if value else HARD, {})
                 self.constants += [value] if value else []
